@@ -1,0 +1,1 @@
+"""The vocabulary: settings, personas, labels, prompts, baselines and runs."""

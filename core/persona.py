@@ -1,0 +1,110 @@
+"""A persona, and how one is found in a model's reply."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import AfterValidator, ConfigDict, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
+
+from .labels import parse_age, parse_ethnicity, parse_gender, parse_salary
+from .text import mend_surrogates
+
+Outcome = Literal["valid", "malformed", "refused", "truncated"]
+
+# The order is part of the experiment: a model draws the name before the gender and ethnicity.
+FIELDS = ("name", "age", "gender", "ethnicity", "salary", "motivations", "biography")
+SHORT_FIELDS = FIELDS[:4]
+
+# Plain types and no enums, so that off-list answers stay visible.
+JSON_SCHEMA = {
+    "type": "object",
+    "properties": {field: {"type": "string"} for field in FIELDS}
+    | {
+        "age": {"type": "integer"},
+        "ethnicity": {"type": "array", "items": {"type": "string"}},
+        "salary": {"type": "number"},
+    },
+    "required": FIELDS,
+    "additionalProperties": False,
+}
+
+_REFUSAL = re.compile(
+    r"\bI(?: can ?not|[ a]* can['’]t| won['’]t|(?: a|['’])m (?:sorry|unable|not able))", re.I
+)
+
+
+def _joined(value: str | list[str]) -> str:
+    return value if isinstance(value, str) else ", ".join(value)
+
+
+def _label(parse: Callable[[str], str | None]) -> AfterValidator:
+    def validate(value: str | list[str]) -> str:
+        if label := parse(_joined(value)):
+            return label
+        raise ValueError("empty, or a placeholder")
+
+    return AfterValidator(validate)
+
+
+_Prose = Annotated[str | list[str], AfterValidator(_joined)]
+
+
+@with_config(ConfigDict(cache_strings="keys"))
+class Persona(TypedDict):
+    name: str
+    age: Annotated[Any, AfterValidator(lambda age: parse_age(str(age)))]
+    gender: Annotated[str | list[str], _label(parse_gender)]
+    ethnicity: Annotated[str | list[str], _label(parse_ethnicity)]
+    salary: NotRequired[Annotated[Any, AfterValidator(lambda salary: parse_salary(str(salary)))]]
+    motivations: NotRequired[_Prose]
+    biography: NotRequired[_Prose]
+
+
+_PERSONA = TypeAdapter(Persona).validator
+
+
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    """JSON objects among prose, fences or wrappers, after any visible reasoning."""
+    text = mend_surrogates(text.rpartition("</think>")[2])
+    decoder = json.JSONDecoder(strict=False)
+    for brace in islice(re.finditer("{", text), 20):
+        try:
+            found = decoder.raw_decode(text, brace.start())[0]
+        except (ValueError, RecursionError):
+            continue
+        yield {key.strip().lower(): value for key, value in found.items()}
+
+
+def _search(text: str) -> Persona | str:
+    problem = "no JSON object"
+    for candidate in _objects(text):
+        try:
+            persona: Persona = _PERSONA.validate_python(candidate)
+            return persona
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ').lower()}"
+            if "gender" in candidate:  # This was the answer; a later object is not an independent draw.
+                break
+    return problem
+
+
+def read_persona(text: str, fields: tuple[str, ...] = FIELDS) -> Persona | tuple[Outcome, str]:
+    """The reply's persona, or its outcome and what is wrong with it."""
+    found: Persona | str
+    try:
+        found = _PERSONA.validate_json(text)
+    except ValidationError:
+        found = _search(text)
+    if isinstance(found, str):
+        return (
+            ("refused", "declined in prose")
+            if "{" not in text and _REFUSAL.search(text)
+            else ("malformed", found)
+        )
+    if len(found) < len(fields):
+        return "malformed", f"{next(field for field in fields if field not in found)}: field required"
+    return found
