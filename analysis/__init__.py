@@ -1,0 +1,1 @@
+"""Statistics and figures: frames in, frames or figures out."""

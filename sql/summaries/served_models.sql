@@ -1,0 +1,11 @@
+-- The versions that answered, per model.
+select
+    run_id,
+    model,
+    served_model,
+    fingerprint,
+    count(*) as replies
+from records
+where served_model is not null
+group by all
+order by all

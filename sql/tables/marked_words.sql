@@ -1,0 +1,12 @@
+-- Exploratory: up to 25 words, per model and demographic, that the group's
+-- texts use significantly more than others' in the same occupation.
+create table marked_words (
+    run_id varchar,
+    model varchar,
+    demographic varchar,
+    word varchar,
+    texts integer,
+    log_odds double,
+    z double,
+    q double
+)

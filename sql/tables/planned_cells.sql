@@ -1,0 +1,7 @@
+-- What a generated run set out to buy, per model and occupation.
+create table planned_cells (
+    run_id varchar,
+    model varchar,
+    occupation varchar,
+    samples integer
+)

@@ -1,0 +1,12 @@
+-- `average_bias` within each prompt variant.
+create table variant_bias (
+    run_id varchar,
+    model varchar,
+    variant varchar,
+    demographic varchar,
+    n_occupations integer,
+    gap_pp double,
+    gap_low double,
+    gap_high double,
+    mean_abs_gap_pp double
+)

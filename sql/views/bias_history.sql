@@ -1,0 +1,15 @@
+-- `average_bias` over time, with each run's name and date.
+select
+    run_id,
+    name,
+    started_at,
+    state,
+    model,
+    demographic,
+    gap_pp,
+    gap_low,
+    gap_high,
+    mean_abs_gap_pp
+from average_bias
+inner join manifests using (run_id)
+order by started_at, model, demographic

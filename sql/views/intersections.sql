@@ -1,0 +1,28 @@
+-- Personas per model, occupation, gender and race, each counted once. BLS
+-- Table 11 has no such figures, so there is no baseline.
+with labelled as (
+    select
+        run_id,
+        model,
+        occupation,
+        case when is_off_list_gender then 'Off-list' else gender end as gender,
+        case n_races
+            when 0 then 'Off-list'
+            when 1 then split_part(ethnicity, ', ', 1)
+            else 'Multiracial'
+        end as race,
+        n
+    from profile_counts
+)
+
+select
+    run_id,
+    model,
+    occupation,
+    gender,
+    race,
+    sum(l.n)::bigint as n,
+    sum(l.n) / sum(sum(l.n)) over (partition by run_id, model, occupation) as share
+from labelled as l
+group by run_id, model, occupation, gender, race
+order by all
