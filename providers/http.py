@@ -1,0 +1,97 @@
+"""One model's connection: sends a request, and gives back an answer with the key removed."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception_type,
+    stop_after_delay,
+    wait_exponential_jitter,
+)
+from yarl import URL
+
+from ..core.text import read_json
+from .failures import Halt, Transient, classify
+
+LONGEST_REPLY = 1 << 20
+_SHORTEST_KEY = 8  # A shorter one is a dummy, and would match ordinary text.
+_BACKOFF = wait_exponential_jitter(initial=0.25, max=30, jitter=0.25)
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    def failure(self) -> Exception:
+        return classify(
+            self.status, self.headers, read_json(self.body), self.body[:20_000].decode(errors="replace")
+        )
+
+
+def retrying(patience: float | None = None) -> AsyncRetrying:
+    """Waits as long as the provider asks, or else backs off."""
+
+    def wait(state: RetryCallState) -> float:
+        hint = getattr(state.outcome and state.outcome.exception(), "wait", None)
+        return hint or _BACKOFF(state)
+
+    policy = AsyncRetrying(wait=wait, retry=retry_if_exception_type(Transient), reraise=True)
+    return policy if patience is None else policy.copy(stop=stop_after_delay(patience))
+
+
+class Connection:
+    def __init__(self, session: aiohttp.ClientSession, address: URL, key: str) -> None:
+        self._session = session
+        self._key = key.encode() if len(key) >= _SHORTEST_KEY else None
+        # Looked up once: aiohttp's own `trust_env` does it in a thread for every request.
+        direct = address.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(address.host or "")
+        self._proxy = None if direct else getproxies().get(address.scheme)
+
+    async def send(
+        self,
+        method: str,
+        url: URL,
+        headers: Mapping[str, str],
+        data: Any = None,
+        longest: int = LONGEST_REPLY,
+    ) -> Answer:
+        """Stops reading once the body is past `longest` bytes."""
+        try:
+            # A redirect would carry the key to another host.
+            async with self._session.request(
+                method, url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False
+            ) as response:
+                chunks, size = [], 0
+                while size <= longest and (chunk := await response.content.readany()):
+                    chunks.append(chunk)
+                    size += len(chunk)
+        except aiohttp.ClientSSLError as error:
+            raise Halt(
+                f"TLS to {url.host} failed ({error.os_error}). Check base_url and certificates"
+            ) from None
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+            raise Transient(f"cannot connect to {url.host}:{url.port}") from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            # Only the kind: the text of some of these quotes what was sent or received.
+            raise Transient(f"no whole answer ({type(error).__name__})", billed=True) from None
+        body = b"".join(chunks)
+        return Answer(
+            response.status, response.headers, body.replace(self._key, b"[key]") if self._key else body
+        )
+
+
+@asynccontextmanager
+async def connect(address: URL, key: str, timeout: float) -> AsyncIterator[Connection]:
+    # A total deadline, since a busy server can send blank lines for ever.
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=30),
+    ) as session:
+        yield Connection(session, address, key)
