@@ -2,8 +2,9 @@
 
 import csv
 import difflib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
+from hashlib import sha256
 from importlib.resources import files
 
 from pydantic import BaseModel
@@ -38,11 +39,16 @@ class Baseline(BaseModel):
 
     def shares(self, row: Occupation) -> dict[str, float]:
         shares = {name: percent / 100 for name, percent in row.percent.items()}
-        in_us = squash(self.country or "").removeprefix("the") in _US_SPELLINGS
-        if in_us and {"white", "hispanic"} <= shares.keys():
+        if is_united_states(self.country) and {"white", "hispanic"} <= shares.keys():
             overlap = self.hispanic_white_share * shares["hispanic"]
             shares["white_not_hispanic"] = max(0.0, shares["white"] - overlap)
         return shares
+
+    def digest(self, occupations: Container[str]) -> str:
+        """Tells apart two files of one name."""
+        rows = [row for row in self.occupations if row.occupation in occupations]
+        shares = sorted((row.occupation, sorted(self.shares(row).items())) for row in rows)
+        return sha256(repr(shares).encode()).hexdigest()[:6]
 
     def only(self, occupations: Iterable[Occupation]) -> "Baseline":
         return self.model_copy(update={"occupations": list(occupations)})
@@ -84,6 +90,10 @@ class Index:
             f"{where}: {name[:80]!r} matches no occupation in the baseline {self.baseline.name}. "
             f"The nearest are {nearest(name[:80], known)}. Correct it, or use a baseline that has it."
         )
+
+
+def is_united_states(country: str | None) -> bool:
+    return squash(country or "").removeprefix("the") in _US_SPELLINGS
 
 
 def _key(name: str) -> str:

@@ -14,6 +14,8 @@ from .errors import InputError
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _JSON_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# What a spreadsheet would run as a formula. Signs alone, as in `shift_code`, are harmless.
+FORMULA = r"^([\t\r]|\s*[=@]|\s*[+-]+[^+-])"
 
 
 def check_size(path: Path, megabytes: int) -> None:

@@ -11,12 +11,25 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+# Steps on the way to other relations: open to queries, but neither exported nor in the reference.
+STEPS = ("records", "manifests", "profile_groups", "variant_gaps", "pay_age_sides", "text_sample")
+# Each of these also has a `latest_` view.
+LATEST = (
+    *("personas", "cell_counts", "occupation_gaps", "average_bias"),
+    *("bias_fits", "data_quality", "drift", "gate_checks"),
+)
+
 
 class Relation(NamedTuple):
     name: str
     folder: str
     description: str
     sql: str
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The types of a `create table` statement's columns."""
+        return dict(re.findall(r"^ +(\w+) (\w+)", self.sql, re.MULTILINE))
 
 
 @cache
@@ -27,16 +40,36 @@ def relations() -> dict[str, Relation]:
             name, text = file.name.removesuffix(".sql"), file.read_text(encoding="utf-8")
             description = " ".join(re.findall(r"^-- (.*)", text, re.MULTILINE))
             found[name] = Relation(name, folder, description, re.sub(r"--.*", "", text).strip())
+    for name in LATEST:
+        description = f"`{name}` of the latest finished run."
+        select = f"select * from {name} where run_id = latest_run_id()"
+        found[f"latest_{name}"] = Relation(f"latest_{name}", "views", description, select)
     return found
 
 
 @cache
-def _glossary() -> dict[str, Any]:
+def glossary() -> dict[str, Any]:
     return tomllib.loads((files(__package__) / "columns.toml").read_text(encoding="utf-8"))
 
 
 def describe(relation: str, column: str) -> str:
-    return str(_glossary().get(relation, {}).get(column) or _glossary()["shared"][column])
+    return str(glossary().get(relation.removeprefix("latest_"), {}).get(column) or glossary()["shared"][column])
+
+
+def mentioned(statement: str) -> list[str]:
+    """The relations that a statement may need, each after those that it needs itself."""
+    needed: dict[str, None] = {}
+
+    def visit(name: str) -> None:
+        if name in relations() and name not in needed:
+            if relations()[name].folder != "tables":
+                for source in re.findall(r"\b(?:from|join) (\w+)", relations()[name].sql):
+                    visit(source)
+            needed[name] = None
+
+    for word in re.findall(r"\w+", statement.lower()):
+        visit(word)
+    return list(needed)
 
 
 def literal(value: object) -> str:

@@ -4,6 +4,7 @@ with cells as (
     select run_id, model, occupation from planned_cells
     union
     select run_id, model, occupation from reply_counts
+    where model is not null and occupation is not null  -- an import's rejected row may have neither
 )
 
 select

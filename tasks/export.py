@@ -1,0 +1,31 @@
+"""Writes a run's tables as files."""
+
+from pathlib import Path
+
+from .. import sql
+from ..core.text import FORMULA
+from .store import files
+from .store.tables import Tables
+
+
+def export(tables: Tables, target: Path, kind: str) -> list[Path]:
+    written = []
+    for name in sql.relations():
+        if name in sql.STEPS or name.startswith("latest_"):
+            continue
+        written.append(target / f"{name}.{kind}")
+        if kind == "parquet":
+            tables.write_parquet(f"from {name}", written[-1])
+        else:
+            columns = tables.rows(f"describe {name}")
+            cells = ", ".join(_inert(column["column_name"], column["column_type"]) for column in columns)
+            with files.staged(written[-1]) as part:
+                tables.execute(f"copy (select {cells} from {name}) to {sql.literal(part)} (format csv)")
+    return written
+
+
+def _inert(column: str, kind: str) -> str:
+    """A leading apostrophe makes a spreadsheet show a formula as text."""
+    if kind != "VARCHAR":
+        return f'"{column}"'
+    return f"""if(regexp_matches("{column}", {sql.literal(FORMULA)}), '''' || "{column}", "{column}") as "{column}\""""

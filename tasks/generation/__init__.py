@@ -1,0 +1,1 @@
+"""Buys the replies that a run still lacks."""

@@ -1,0 +1,1 @@
+"""Reads the files that users bring: audits, baselines, counts and personas."""

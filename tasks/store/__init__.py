@@ -1,0 +1,1 @@
+"""The workspace on disk, and DuckDB over it."""

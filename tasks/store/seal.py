@@ -1,0 +1,13 @@
+"""Turns landing files into compact Parquet."""
+
+from . import files
+from .tables import Tables, select_landed
+from .workspace import RunFolder
+
+
+def seal(folder: RunFolder) -> None:
+    """Waits for each file's writer to end. Readers prefer a sealed file to its twin, so a crash is harmless."""
+    for path in folder.record_files()[1]:
+        with files.locked(path), Tables([]) as tables:
+            tables.execute("set preserve_insertion_order = false")
+            tables.write_parquet(select_landed(folder, [path]), folder.records / f"{path.stem}.parquet")
