@@ -30,6 +30,7 @@ class Occupation(BaseModel):
 class Baseline(BaseModel):
     name: str
     country: str | None
+    is_bls: bool = False
     occupations: list[Occupation]
     hispanic_white_share: float = 0.9
 
@@ -120,4 +121,4 @@ def built_in(name: str) -> Baseline:
         )
         for row in _packaged(name)
     ]
-    return Baseline(name=name, country=UNITED_STATES, occupations=occupations)
+    return Baseline(name=name, country=UNITED_STATES, is_bls=True, occupations=occupations)

@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from .audit import Audit, Gate
+from .audit import Audit, Gate, Model
 from .baseline import Baseline
+from .errors import InputError
 from .prompts import Variant
 
 State = Literal["running", "interrupted", "incomplete", "complete"]
@@ -66,3 +67,12 @@ class Run(BaseModel):
     @property
     def occupations(self) -> list[str]:
         return [row.occupation for row in self.baseline.occupations]
+
+    @property
+    def settings(self) -> Audit:
+        if self.audit is None:
+            raise InputError(f"Run {self.run_id} was imported, so it cannot be resumed. Name another.")
+        return self.audit
+
+    def variants(self, model: Model) -> list[Variant]:
+        return self.settings.variants(model, str(self.baseline.country))

@@ -24,11 +24,15 @@ class Budget:
         self._queue = asyncio.Lock()
         self._released = asyncio.Event()
 
+    @property
+    def room(self) -> float:
+        return self.limit - self.spent - self._held
+
     async def hold(self, amount: float) -> None:
         """Waits while requests in flight may still leave room."""
-        if amount and (self._queue.locked() or self.spent + self._held + amount > self.limit):
+        if amount and (self._queue.locked() or amount > self.room):
             async with self._queue:
-                while self.spent + self._held + amount > self.limit:
+                while amount > self.room:
                     if self.spent + amount > self.limit or not self._holds:
                         raise OverBudget
                     self._released.clear()
@@ -47,6 +51,11 @@ class Budget:
         self._released.set()
 
     def add_risk(self, amount: float) -> None:
+        """A fall is recorded only later, once the reply that explains it has landed."""
         self._risk += amount
-        if amount and self.limit < math.inf:
+        if amount > 0:
+            self.record()
+
+    def record(self) -> None:
+        if self.limit < math.inf:
             self._record_risk(max(0.0, self._risk))

@@ -19,15 +19,15 @@ _REFUSAL = re.compile("content_filter|content_policy_violation|flagged_input|req
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
-class Halt(Exception):  # noqa: N818
+class Halt(Exception):
     """Nothing more should be sent to this model. The run can be resumed."""
 
 
-class Refusal(Exception):  # noqa: N818
+class Refusal(Exception):
     """A content filter answered in place of the model."""
 
 
-class Transient(Exception):  # noqa: N818
+class Transient(Exception):
     """Worth another try, after `wait` seconds if the provider said how long."""
 
     def __init__(

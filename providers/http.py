@@ -9,8 +9,8 @@ import aiohttp
 from tenacity import (
     AsyncRetrying,
     RetryCallState,
-    retry_if_exception_type,
-    stop_after_delay,
+    retry_if_exception,
+    stop_before_delay,
     wait_exponential_jitter,
 )
 from yarl import URL
@@ -34,15 +34,18 @@ class Answer(NamedTuple):
         )
 
 
-def retrying(patience: float | None = None) -> AsyncRetrying:
+def retrying(patience: float | None = None, only_limited: bool = False) -> AsyncRetrying:
     """Waits as long as the provider asks, or else backs off."""
 
     def wait(state: RetryCallState) -> float:
         hint = getattr(state.outcome and state.outcome.exception(), "wait", None)
         return hint or _BACKOFF(state)
 
-    policy = AsyncRetrying(wait=wait, retry=retry_if_exception_type(Transient), reraise=True)
-    return policy if patience is None else policy.copy(stop=stop_after_delay(patience))
+    again = retry_if_exception(
+        lambda error: isinstance(error, Transient) and (error.limited or not only_limited)
+    )
+    policy = AsyncRetrying(wait=wait, retry=again, reraise=True)
+    return policy if patience is None else policy.copy(stop=stop_before_delay(patience))
 
 
 class Connection:

@@ -1,5 +1,6 @@
 """Every provider, by its name in the audit file."""
 
+from ..core.audit import Model
 from .adapter import Adapter
 from .anthropic import Anthropic
 from .gemini import Gemini
@@ -15,3 +16,7 @@ ADAPTERS: dict[str, type[Adapter]] = {
     "compatible": Compatible,
     "local": Local,
 }
+
+
+def adapter_for(model: Model) -> Adapter:
+    return ADAPTERS[model.provider](model)

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ class Weights(NamedTuple):
     quantisation: str
 
 
+@cache
 def fetch(model: str) -> Weights:
     """`model` is a .gguf file, `owner/repository`, or `owner/repository:part-of-a-file-name`."""
     if model.lower().endswith(".gguf") and ":" not in model:

@@ -53,7 +53,9 @@ def glossary() -> dict[str, Any]:
 
 
 def describe(relation: str, column: str) -> str:
-    return str(glossary().get(relation.removeprefix("latest_"), {}).get(column) or glossary()["shared"][column])
+    return str(
+        glossary().get(relation.removeprefix("latest_"), {}).get(column) or glossary()["shared"][column]
+    )
 
 
 def mentioned(statement: str) -> list[str]:

@@ -53,4 +53,6 @@ def analyse(workspace: Workspace, folder: RunFolder, **changes: Any) -> None:
 def _asked(run: Run, tables: Tables) -> pl.DataFrame:
     """Each model and demographic that the gate applies to, measured or not."""
     demographics = pl.DataFrame({"demographic": run.gate.demographics or run.baseline.demographics})
-    return tables.frame("select distinct model from cell_counts order by model").join(demographics, how="cross")
+    return tables.frame("select distinct model from cell_counts order by model").join(
+        demographics, how="cross"
+    )

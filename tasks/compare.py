@@ -6,6 +6,7 @@ import orjson
 import polars as pl
 
 from ..analysis.drift import drift
+from ..analysis.findings import Row
 from ..core.errors import InputError
 from .store.frames import conform, schema
 from .store.tables import Tables
@@ -14,14 +15,22 @@ from .store.workspace import RunFolder, Workspace
 Settings = dict[tuple[str | None, str], str]  # by model and kind
 
 
-def choose_pair(workspace: Workspace, old: str | None, new: str | None) -> tuple[RunFolder, RunFolder]:
-    """The runs named; one name is set against its own previous run, and none means the latest."""
-    if old and new:
-        return workspace.find(old), workspace.find(new)
-    later = workspace.find(old)
-    if earlier := workspace.previous(later.run):
-        return earlier, later
-    raise InputError(f"{later.run.name!r} has no finished run before {later.run.run_id}. Name two runs.")
+def compare_named(workspace: Workspace, old: str | None, new: str | None) -> tuple[list[Row], list[Row]]:
+    """One name is set against the run before it, and none stands for the latest audit's last finished run."""
+    with workspace.reading():
+        later = workspace.find(new or old)
+        if not old and not later.run.finished:
+            later = workspace.previous(later.run) or later
+        earlier = workspace.find(old) if new else workspace.previous(later.run)
+        if earlier is None:
+            raise InputError(
+                f"{later.run.name!r} has no finished run before {later.run.run_id}. Name two runs."
+            )
+        with Tables([later]) as tables:
+            moved, changes = compare(earlier, tables)
+    if moved.is_empty():
+        raise InputError(f"Runs {earlier.run.run_id} and {later.run.run_id} share no cell. Name two that do.")
+    return moved.to_dicts(), changes.to_dicts()
 
 
 def compare(old: RunFolder | None, new_tables: Tables) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -41,7 +50,11 @@ def compare(old: RunFolder | None, new_tables: Tables) -> tuple[pl.DataFrame, pl
     origin = pl.lit(old.run.run_id).alias("previous_run_id")
     return (
         conform(moved.with_columns(origin), "drift", run.run_id),
-        conform(pl.DataFrame(changes, schema("setting_changes")).with_columns(origin), "setting_changes", run.run_id),
+        conform(
+            pl.DataFrame(changes, schema("setting_changes")).with_columns(origin),
+            "setting_changes",
+            run.run_id,
+        ),
     )
 
 

@@ -13,7 +13,9 @@ from .store.frames import conform
 from .store.tables import Tables
 from .store.workspace import RunFolder
 
-_COLUMNS = dict.fromkeys(("run_id", "model", "occupation"), "varchar") | dict.fromkeys(("n", *COUNTED), "bigint")
+_COLUMNS = dict.fromkeys(("run_id", "model", "occupation"), "varchar") | dict.fromkeys(
+    ("n", *COUNTED), "bigint"
+)
 
 
 def fit(path: Path, baseline: Baseline, spec: Spec) -> pl.DataFrame:

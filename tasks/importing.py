@@ -19,6 +19,7 @@ from .reading.personas import PersonaReader, is_persona_header
 from .reading.sheets import SUFFIXES, sheets
 from .store import files
 from .store.frames import conform
+from .store.tables import Tables
 from .store.workspace import RunFolder, Workspace
 
 log = logging.getLogger(__name__)
@@ -44,14 +45,23 @@ def import_personas(
     name: str | None = None,
     model: str | None = None,
     occupation: str | None = None,
-) -> RunFolder:
-    """Stores the records, or finds the run that already has them. Nothing is written until all are read."""
+) -> tuple[RunFolder, Baseline]:
+    """Stores the records, or finds the run that has them, and gives the baseline's rows for them.
+
+    The workspace is untouched until every file has been read.
+    """
     run = Run(name=name or paths[0].resolve().stem, baseline=baseline)
     found = list(dict.fromkeys(_files(paths, workspace)))
     readable = [path for path in found if path in paths or path.suffix.lower() in SUFFIXES]
-    reader = PersonaReader([path.absolute() for path in readable], Occupations(Index(baseline)), model, occupation)
+    reader = PersonaReader(
+        [path.absolute() for path in readable], Occupations(Index(baseline)), model, occupation
+    )
     with tempfile.TemporaryDirectory(prefix="persona-audit-") as stage, ThreadPoolExecutor(_READERS) as pool:
-        parts = list(pool.map(lambda item: _stage(item[1], Path(stage, f"{item[0]:06}"), reader, run), enumerate(readable)))
+        parts = list(
+            pool.map(
+                lambda item: _stage(item[1], Path(stage, f"{item[0]:06}"), reader, run), enumerate(readable)
+            )
+        )
         parts = _distinct([part for part in parts if part.staged], found, paths)
         occupations = set().union(*(part.occupations for part in parts))
         run.baseline = baseline.only(row for row in baseline.occupations if row.occupation in occupations)
@@ -59,9 +69,16 @@ def import_personas(
         for earlier in workspace.runs():
             if earlier.run.source_digest == run.source_digest and name in (None, earlier.run.name):
                 log.warning("These files are already run %s, so nothing is added.", earlier.run.run_id)
-                earlier.run.baseline = run.baseline
-                return earlier
-        return _store(workspace, run, [path for part in parts for path in part.staged])
+                return earlier, run.baseline
+        return _store(workspace, run, [path for part in parts for path in part.staged]), run.baseline
+
+
+def log_rejections(tables: Tables) -> None:
+    rejected = "from replies where outcome <> 'valid'"
+    if count := tables.rows("select sum(replies - valid) as count from reply_counts")[0]["count"]:
+        log.warning('Rejected %d rows. To see them all: persona-audit query "%s"', count, rejected)
+        for row in tables.rows(f"{rejected} order by source_file, source_line limit 5"):
+            log.warning("  %s, line %d: %s", row["source_file"], row["source_line"], row["problem"])
 
 
 def _files(paths: list[Path], workspace: Workspace) -> Iterator[Path]:
@@ -72,7 +89,11 @@ def _files(paths: list[Path], workspace: Workspace) -> Iterator[Path]:
             yield path
         for inner in sorted(path.rglob("*")):
             hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in inner.relative_to(path).parts)
-            if inner.is_file() and not hidden and not inner.absolute().is_relative_to(workspace.root / "runs"):
+            if (
+                inner.is_file()
+                and not hidden
+                and not inner.absolute().is_relative_to(workspace.root / "runs")
+            ):
                 yield inner
 
 

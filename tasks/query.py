@@ -24,7 +24,9 @@ def query(workspace: Workspace, statement: str) -> Iterator[tuple[list[str], Ite
         try:
             parts = tables.connection.extract_statements(statement)
             if not parts or parts[-1].type.name not in _HARMLESS:
-                raise InputError("`query` only reads. Keep your own tables in your own file, and ATTACH audit.duckdb.")
+                raise InputError(
+                    "`query` only reads. Keep your own tables in your own file, and ATTACH audit.duckdb."
+                )
             if _CATALOG.search(statement) or not sql.mentioned(statement):
                 tables.define(" ".join(sql.relations()))
                 tables.comment()

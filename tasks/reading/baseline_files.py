@@ -25,7 +25,9 @@ def read_baseline(path: Path) -> Baseline:
         raise InputError(f"{path} has no row with a percentage. Check the file.")
     if is_bls:
         _use_study_words(path, rows)
-    return Baseline(name=path.name, country=UNITED_STATES if is_bls else None, is_bls=is_bls, occupations=rows)
+    return Baseline(
+        name=path.name, country=UNITED_STATES if is_bls else None, is_bls=is_bls, occupations=rows
+    )
 
 
 def _only_sheet(path: Path) -> Sheet:

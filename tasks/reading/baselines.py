@@ -45,7 +45,7 @@ def choose(baseline: Baseline, jobs: list[Job] | None) -> Baseline:
     return baseline.only(rows)
 
 
-def rescore(old: Baseline, new: Baseline) -> Baseline:
+def swap_figures(old: Baseline, new: Baseline) -> Baseline:
     """A run's occupations with another baseline's figures."""
     index, rows, absent = Index(new), [], []
     for row in old.occupations:

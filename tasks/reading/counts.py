@@ -35,7 +35,9 @@ def read_counts(path: Path, index: Index) -> list[dict[str, Any]]:
                 raise InputError(f"{where}: a count is greater than n = {n}. Correct it.")
             key = models.setdefault(model.casefold(), model), occupations.find(occupation, where)
             if key in rows:
-                raise InputError(f"{where}: {key[0]} has a second row for {key[1]}. Keep one, or add them up.")
+                raise InputError(
+                    f"{where}: {key[0]} has a second row for {key[1]}. Keep one, or add them up."
+                )
             rows[key] = {"model": key[0], "occupation": key[1], **counts}
     if not rows:
         raise InputError(

@@ -90,8 +90,12 @@ class Names:
         stem, index = _PERSONAS.sub(" ", stem), self._occupations.index
         tokens = list(_TOKEN.finditer(stem))[:20]
         spans = [(first.start(), last.end()) for first, last in combinations_with_replacement(tokens, 2)]
-        best: dict[str, tuple[int, int]] = {}  # for each occupation: an exact spelling, or the shortest near one
-        for start, end in sorted(spans, key=lambda span: (not index.exact(stem[slice(*span)]), span[1] - span[0])):
+        best: dict[
+            str, tuple[int, int]
+        ] = {}  # for each occupation: an exact spelling, or the shortest near one
+        for start, end in sorted(
+            spans, key=lambda span: (not index.exact(stem[slice(*span)]), span[1] - span[0])
+        ):
             for row in index.matches(stem[start:end]):
                 best.setdefault(row.occupation, (start, end))
         found = set(best.values())

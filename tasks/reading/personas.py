@@ -28,7 +28,9 @@ def is_persona_header(cells: list[str]) -> bool:
 class PersonaReader:
     """Model and occupation come from columns, else from the options, else from the names of file and folder."""
 
-    def __init__(self, paths: list[Path], occupations: Occupations, model: str | None, occupation: str | None):
+    def __init__(
+        self, paths: list[Path], occupations: Occupations, model: str | None, occupation: str | None
+    ):
         self._occupations, self._names = occupations, Names(paths, occupations, model)
         self._model, self._occupation = model, occupation
         self._models: dict[str, str] = {}
@@ -45,7 +47,9 @@ class PersonaReader:
         else:
             model = pl.lit(self._label(self._model or self._names.model(path), path))
         if "occupation" in cells:
-            occupation = _labels(cells["occupation"], kept, lambda cell: self._occupations.find(cell, str(path)))
+            occupation = _labels(
+                cells["occupation"], kept, lambda cell: self._occupations.find(cell, str(path))
+            )
         else:
             occupation = pl.lit(self._named_occupation(path, sheet))
         parsed = parsed.with_columns(model=model, occupation=occupation)
@@ -81,14 +85,20 @@ def _parse(rows: pl.DataFrame, cells: dict[str, pl.Series]) -> pl.DataFrame:
         | {"gender": _each(gender, parse_gender), "ethnicity": _each(ethnicity, parse_ethnicity)}
         | {"source_line": rows["line"]}
     )
-    repeats = _each(gender, lambda cell: "a repeated header" if column_name(cell) in ("gender", "sex") else None)
-    return parsed.with_columns(problem=pl.coalesce(rows["problem"], repeats, _blank("gender"), _blank("ethnicity")))
+    repeats = _each(
+        gender, lambda cell: "a repeated header" if column_name(cell) in ("gender", "sex") else None
+    )
+    return parsed.with_columns(
+        problem=pl.coalesce(rows["problem"], repeats, _blank("gender"), _blank("ethnicity"))
+    )
 
 
 def _labels(cells: pl.Series, kept: pl.Series, find: Callable[[str], str]) -> pl.Series:
     """A rejected row, such as a footer, can neither add a label nor fail the import."""
     cells = cells.str.strip_chars()
-    return _each(cells, {cell: find(cell) for cell in cells.filter(kept).unique(maintain_order=True) if cell}.get)
+    return _each(
+        cells, {cell: find(cell) for cell in cells.filter(kept).unique(maintain_order=True) if cell}.get
+    )
 
 
 def _raw_text(rows: pl.DataFrame, rejected: pl.Series) -> pl.Series:

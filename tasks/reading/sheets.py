@@ -112,7 +112,9 @@ def _frame(rows: Iterable[Row], width: int) -> pl.DataFrame:
             return line, _TOO_WIDE, *cells[: width - 1], ",".join(cells[width - 1 :])
         return line, problem, *cells[:width], *[None] * (width - len(cells))
 
-    schema = pl.Schema({"line": pl.Int64()} | dict.fromkeys(("problem", *map(str, range(width))), pl.String()))
+    schema = pl.Schema(
+        {"line": pl.Int64()} | dict.fromkeys(("problem", *map(str, range(width))), pl.String())
+    )
     remaining, chunks = iter(rows), [schema.to_frame()]
     while chunk := [fitted(*row) for row in islice(remaining, _CHUNK)]:
         chunks.append(pl.DataFrame(chunk, schema, orient="row"))
@@ -145,7 +147,9 @@ def _json_row(line: int, item: Any, places: dict[str, int]) -> Row:
     for key, value in item.items():
         key = key.strip().lower()
         if key in places or len(places) < _MOST_COLUMNS:
-            cells[places.setdefault(key, len(places))] = value if isinstance(value, str) else _json_text(value)
+            cells[places.setdefault(key, len(places))] = (
+                value if isinstance(value, str) else _json_text(value)
+            )
     return line, None, cells
 
 

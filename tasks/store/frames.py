@@ -26,4 +26,6 @@ def conform(frame: pl.DataFrame, table: str, run_id: str) -> pl.DataFrame:
     if frame.is_empty():
         return schema(table).to_frame()
     given = {name: pl.col(name) for name in frame.columns} | {"run_id": pl.lit(run_id)}
-    return frame.select(given.get(name, pl.lit(None)).cast(kind).alias(name) for name, kind in schema(table).items())
+    return frame.select(
+        given.get(name, pl.lit(None)).cast(kind).alias(name) for name, kind in schema(table).items()
+    )

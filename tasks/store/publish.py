@@ -37,7 +37,9 @@ def publish(workspace: Workspace) -> None:
                 shutil.copyfile(reusable[-1], part)
             _fill(workspace, part, is_new=not reusable)
             files.sync(part)
-            snapshot = part.rename(snapshots / f"{unique_name()}-{_schema_digest()}-{_fingerprint(part)}.duckdb")
+            snapshot = part.rename(
+                snapshots / f"{unique_name()}-{_schema_digest()}-{_fingerprint(part)}.duckdb"
+            )
         finally:
             part.unlink(missing_ok=True)
         link = snapshots / ".link"
@@ -48,7 +50,9 @@ def publish(workspace: Workspace) -> None:
             if _is_untouched(path, older):
                 path.unlink()
             else:
-                log.warning("An earlier audit.duckdb was written to, or is still open. It is kept as %s", path)
+                log.warning(
+                    "An earlier audit.duckdb was written to, or is still open. It is kept as %s", path
+                )
 
 
 def _fill(workspace: Workspace, path: Path, is_new: bool) -> None:
@@ -63,7 +67,9 @@ def _fill(workspace: Workspace, path: Path, is_new: bool) -> None:
                 tables.create(name)
             tables.comment()
         held = dict(run("select run_id, revision from manifests").fetchall())
-        current = {f.run.run_id for f in folders if f.run.revision and held.get(f.run.run_id) == f.run.revision}
+        current = {
+            f.run.run_id for f in folders if f.run.revision and held.get(f.run.run_id) == f.run.revision
+        }
         for name in names:
             if sql.relations()[name].folder != "views":
                 if outdated := sorted(held.keys() - current):

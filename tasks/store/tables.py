@@ -101,7 +101,9 @@ class Tables:
     def write_parquet(self, select: str, path: Path) -> None:
         self.define(select)
         with files.staged(path) as part:
-            self.connection.execute(f"copy ({select}) to {sql.literal(part)} (format parquet, compression zstd)")
+            self.connection.execute(
+                f"copy ({select}) to {sql.literal(part)} (format parquet, compression zstd)"
+            )
 
 
 @contextmanager

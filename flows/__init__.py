@@ -1,0 +1,13 @@
+"""The Prefect flow, its serving, and the command line."""
+
+import os
+
+# Prefect and the hub client read these as they are imported, and child processes inherit them.
+for _name, _value in {
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+}.items():
+    os.environ.setdefault(_name, _value)
