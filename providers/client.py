@@ -1,7 +1,6 @@
 """Asks one model: within the rate limit and the budget, with retries, and with each reply priced."""
 
 import asyncio
-import time
 from typing import Any
 
 import orjson
@@ -124,6 +123,7 @@ class Client:
         await self.budget.hold(held)
         cost = unaccounted = 0.0
         headers: Any = {}
+        rejection = None
         try:
             self.budget.add_risk(held)
             cost = unaccounted = held
@@ -136,13 +136,14 @@ class Client:
             cost = replies[0].cost_usd or 0.0
         except Transient as error:
             cost = unaccounted = held if error.billed else 0.0
-            if error.limited:
-                self.limiter.rejected(ticket, error.wait)
+            rejection = error if error.limited else None
             self._give_up_if_hopeless(error)
             raise
         finally:
             self.on_wire.discard(task)
             self.limiter.answered(ticket, self._costs, headers, self.adapter.limit_headers)
+            if rejection:
+                self.limiter.rejected(ticket, rejection.wait)
             self.budget.settle(held, cost)
             self.budget.add_risk(unaccounted - held)
         self._learn(replies[0], headers)
@@ -169,10 +170,10 @@ class Client:
         patience = self.adapter.model.patience_seconds
         if not self._has_answered:
             patience = min(patience, _PATIENCE_WITH_NO_SERVER)
-        self._failing_since = self._failing_since or time.monotonic()
+        self._failing_since = self._failing_since or asyncio.get_running_loop().time()
         if error.wait and error.wait > patience:
             raise Halt(f"the provider asks for a wait of {error.wait:,.0f} s ({error}). Wait that long")
-        if self.closed or time.monotonic() - self._failing_since > patience:
+        if self.closed or asyncio.get_running_loop().time() - self._failing_since > patience:
             raise Halt(
                 f"no reply came in {patience:g} s of trying ({error}). Check the provider and base_url"
             )

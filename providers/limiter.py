@@ -2,31 +2,18 @@
 
 import asyncio
 import math
+from collections import deque
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from .pace import Bucket, Pace, Ticket
 
 Costs = Mapping[str, float]  # of one request, by unit: requests, tokens, input-tokens, output-tokens
 
 _RECHECK = 0.05  # seconds; answers change the picture while a request waits
 _RESERVE = 0.03  # of a bucket, for jitter and for estimates of tokens
-_FAIR_SAMPLE = 12  # admitted requests that make a measured rate trustworthy
-
-
-class Ticket(NamedTuple):
-    number: int
-    sent_at: float
-
-
-class Bucket:
-    """A token bucket that may go into debt."""
-
-    def __init__(self, rate: float, capacity: float, now: float) -> None:
-        self.rate, self.capacity, self.level, self.at = rate, capacity, capacity, now
-
-    def delay(self, now: float, needed: float) -> float:
-        self.level = min(self.capacity, self.level + (now - self.at) * self.rate)
-        self.at = now
-        return (min(needed, self.capacity) - self.level) / self.rate
+_SYNC = 0.05  # seconds between readings of the headers
+_WARM_UP = 2.5  # seconds, by when the greatest concurrency is allowed
+_STRAYS_IN_A_ROW = 12
 
 
 class Ceiling:
@@ -41,70 +28,6 @@ class Ceiling:
         return max((bucket.delay(now, 0) for bucket in self.buckets.values()), default=0)
 
 
-class Pace:
-    """The rate that 429s reveal.
-
-    The server's bucket is empty at every 429, so the requests admitted between two of them measure its
-    refill. Sending restarts just under that rate and speeds up until the next, which also finds a raised limit.
-    """
-
-    def __init__(self, first: Ticket) -> None:
-        self._mark, self._rejected = first, 0  # where the measurement began, and 429s since
-        self._last_number, self._last_rejected = first.number - 1, 0  # the same, for the previous episode
-        self._known_until = first.number - 1  # Requests up to here left before the last 429 was seen.
-        self._rate = math.inf
-        self._early: list[float] = []
-        self._pause = self._resumed = self._stretch = 0.0
-        self.bucket = Bucket(1, 0, 0)
-
-    def delay(self, now: float) -> float:
-        if now < self._resumed:
-            return self._resumed - now
-        self.bucket.rate = self._rate * self._gain(now)
-        self.bucket.capacity = self.bucket.rate * 0.01
-        return self.bucket.delay(now, 0)
-
-    def _gain(self, now: float) -> float:
-        return 0.9 + ((now - self._resumed) / self._stretch) ** 2
-
-    def reject(self, ticket: Ticket, hint: float | None, now: float, newest: int) -> None:
-        # `Retry-After: 1` is the header's floor, not a measurement: only the rejected request waits it out.
-        long_wait = hint if hint and hint > 1 else 0
-        if ticket.number > self._known_until:
-            self._begin_episode(ticket, hint, long_wait, now)
-            self._known_until = newest
-        self._resumed = max(self._resumed, now + long_wait)
-        self._rejected += 1
-        self._last_rejected += 1
-
-    def _begin_episode(self, ticket: Ticket, hint: float | None, long_wait: float, now: float) -> None:
-        fresh = ticket.number - self._last_number - self._last_rejected - (self._rate == math.inf)
-        admitted = ticket.number - self._mark.number - self._rejected
-        refills_at = ticket.sent_at + long_wait
-        measured = admitted / max(refills_at - self._mark.sent_at, 1e-3)
-        if self._rate == math.inf:
-            self._rate, self._pause = (measured, 0) if admitted else (4, hint or 0.25)
-        elif fresh <= 0:  # Nothing got through, so the window is shut: slowing down is not enough.
-            self._pause = min(max(2 * self._pause, 0.05, 0.5 / self._rate), hint or 30)
-        else:
-            early = self._gain(ticket.sent_at) < 1 and fresh > self._last_rejected and not long_wait
-            self._early = [*self._early, self._rate] if early else []
-            trusted = admitted >= _FAIR_SAMPLE or long_wait
-            self._rate, self._pause = (
-                measured if trusted else min(self._rate, max(measured, self._rate / 2)),
-                0,
-            )
-            if len(self._early) == 4:  # Slowing down did not help: these 429s are not about our rate.
-                self._rate, self._early = 2 * self._early[0], []
-        if admitted >= _FAIR_SAMPLE or not self._stretch or long_wait:
-            self._mark, self._rejected = Ticket(ticket.number, refills_at), 0
-        self._last_number, self._last_rejected = ticket.number, 0
-        # Each overshoot costs a 429, and more if they come back slowly, so keep them that far apart.
-        self._stretch = max(2, 10 * (now - ticket.sent_at), 60 / self._rate)
-        self._resumed = now + self._pause
-        self.bucket.level, self.bucket.at = -1 if admitted and not long_wait else 0, self._resumed
-
-
 class Limiter:
     def __init__(self, share: float = 1) -> None:
         """`share` is this process's part of the account."""
@@ -112,10 +35,13 @@ class Limiter:
         self._clock = asyncio.get_running_loop().time
         self._queue = asyncio.Lock()
         self._stated: dict[str, Bucket] = {}
+        self._stated_since = math.inf  # the last request that left before any header was seen
         self._pace: Pace | None = None
-        self._first: Ticket | None = None
-        self._sent = self._answered = self._synced = 0
+        self._origin: Ticket | None = None  # where a new pace starts to measure
+        self._sent = self._answered = 0
+        self._unsynced: deque[float] = deque(maxlen=10_000)  # when each request after the last sync left
         self._next_sync = 0.0
+        self._stray_share = self._stray_credit = 0.0
 
     async def acquire(self, costs: Costs, ceiling: Ceiling) -> Ticket:
         now = self._clock()
@@ -132,19 +58,24 @@ class Limiter:
             bucket.level -= costs[unit]
         if self._pace:
             self._pace.bucket.level -= 1
+        if self._stray_share:
+            self._stray_credit = min(self._stray_credit + self._stray_share, _STRAYS_IN_A_ROW)
+            self._stray_share *= 0.9999
         self._sent += 1
+        self._unsynced.append(now)
         ticket = Ticket(self._sent, now)
-        self._first = self._first or ticket
+        self._origin = self._origin or ticket
         return ticket
 
     def _delay(self, now: float, costs: Costs) -> float:
         delay = self._pace.delay(now) if self._pace else 0.0
         for unit, bucket in self._stated.items():
             delay = max(delay, bucket.delay(now, costs[unit] + _RESERVE * bucket.capacity))
-        if self._first and not self._stated and not self._pace:
-            # Nothing is known yet, so open up gradually: with each answer, and with time in which no 429 came.
-            window = self._answered / 2 + 2 ** min((now - self._first.sent_at) / 0.2, 20)
-            return 0.002 if self._sent - self._answered + 1 > window else 0
+        if self._origin and not self._pace and (age := now - self._origin.sent_at) < _WARM_UP:
+            # Open up gradually: with each answer, and with time in which no 429 came.
+            window = self._answered / (2 if self._stated else 8) + 2 ** (age / 0.2)
+            if self._sent - self._answered + 1 > window:
+                return max(delay, 0.002)
         return delay
 
     def answered(
@@ -152,21 +83,42 @@ class Limiter:
     ) -> None:
         """Brings the buckets in line with what the server said of them."""
         self._answered += 1
-        now = self._clock()
-        if now < self._next_sync or ticket.number < self._synced:
+        now, sent_since = self._clock(), self._sent - ticket.number
+        if now < self._next_sync or sent_since >= len(self._unsynced):
             return
-        self._next_sync, self._synced = now + 0.005, ticket.number
+        self._next_sync = now + _SYNC
+        while len(self._unsynced) > sent_since:
+            self._unsynced.popleft()
         for unit, (limit_header, remaining_header) in names.items():
             limit, remaining = headers.get(limit_header, ""), headers.get(remaining_header, "")
             if limit.isdecimal() and remaining.isdecimal() and float(limit):
-                rate, left = self.share * float(limit) / 60, self.share * float(remaining)
-                bucket = self._stated.setdefault(unit, Bucket(rate, 0, now))
-                bucket.rate, bucket.at = rate, now
-                bucket.capacity = min(max(bucket.capacity, left + costs[unit]), 60 * rate)
-                bucket.level = (
-                    left + rate * (now - ticket.sent_at) - (self._sent - ticket.number) * costs[unit]
-                )
+                self._sync(unit, costs[unit], float(limit) / 60, float(remaining), ticket)
+                self._stated_since = min(self._stated_since, self._sent)
+
+    def _sync(self, unit: str, cost: float, rate: float, remaining: float, ticket: Ticket) -> None:
+        known, rate, remaining = self._stated.get(unit), self.share * rate, self.share * remaining
+        capacity = min(max(known.capacity if known else 0, remaining + cost), 60 * rate)
+        if capacity < 2 * cost:  # With no room for a reserve, keep a margin of time.
+            rate *= 0.985
+        bucket = self._stated[unit] = Bucket(rate, capacity, ticket.sent_at)
+        bucket.level = remaining
+        for sent_at in self._unsynced:
+            bucket.refill(sent_at)
+            bucket.level -= cost
+        if known and abs(known.rate / rate - 1) > 0.05:  # The limit changed, so the 429s so far say nothing.
+            self._pace, self._origin, self._stated_since = None, None, self._sent
+        elif known:  # Requests overtake each other, so one header with more room than expected proves little.
+            bucket.refill(now := self._clock())
+            bucket.level = min(bucket.level, (bucket.level + 3 * known.refill(now)) / 4)
 
     def rejected(self, ticket: Ticket, hint: float | None) -> None:
-        self._pace = self._pace or Pace(self._first or ticket)
-        self._pace.reject(ticket, hint, self._clock(), self._sent)
+        """Call after `answered`."""
+        if self._stated and ticket.number <= self._stated_since:
+            return  # The headers explain it.
+        if self._stray_credit >= 1 and not (hint and hint > 1):
+            self._stray_credit -= 1
+            return
+        self._pace = self._pace or Pace(self._origin or ticket)
+        if stray_share := self._pace.reject(ticket, hint, self._clock(), self._sent):
+            self._stray_share, self._stray_credit = min(2 * stray_share, 0.75), _STRAYS_IN_A_ROW
+            self._pace = self._origin = None
