@@ -238,5 +238,5 @@ class Audit(Section):
 def built_in_audit() -> Audit:
     """Small enough to finish in three minutes on two cores."""
     return Audit(
-        name="built-in", samples=10, models=[Model(name="SmolLM2-360M", provider="local", fields="short")]
+        name="built-in", samples=8, models=[Model(name="SmolLM2-360M", provider="local", fields="short")]
     )

@@ -119,6 +119,7 @@ class Limiter:
             self._stray_credit -= 1
             return
         self._pace = self._pace or Pace(self._origin or ticket)
-        if stray_share := self._pace.reject(ticket, hint, self._clock(), self._sent):
+        stray_share = self._pace.reject(ticket, hint, self._clock(), self._sent)
+        if stray_share and self.share == 1:  # To a shard, the other shards' traffic would look like strays.
             self._stray_share, self._stray_credit = min(2 * stray_share, 0.75), _STRAYS_IN_A_ROW
             self._pace = self._origin = None

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # llama.cpp's defaults cut off rare tokens, which turns a 2% chance of "Female" into none.
 _SAMPLER = {"top_k": 0, "top_p": 1, "min_p": 0, "samplers": ["temperature"]}
-_SLOTS = 20
+_SLOTS = 24
 _LONGEST_PERSONA = {"short": 96, "all": 320}  # tokens
 
 _GRAMMAR = r"""
@@ -40,7 +40,7 @@ prose ::= "\"" letter{1,400} "\""
 
 
 class Local(Compatible):
-    concurrency = 2
+    concurrency = 3
     draws = _SLOTS // concurrency
 
     def __init__(self, model: Model) -> None:

@@ -42,7 +42,7 @@ class Pace:
         self._episode, self._episode_rejected = origin.number, 0  # the same, for the last episode
         self._episode_ends = -1
         self._falls: list[tuple[float, float]] = []  # in a row: the rate's factor, and the share rejected
-        self._pause = self._resumed = self._stretch = 0.0
+        self._pause = self._resumed = self._stretch = self._best = 0.0
 
     def delay(self, now: float) -> float:
         if now < self._resumed:
@@ -81,17 +81,19 @@ class Pace:
             self._pause = min(max(2 * self._pause, 0.5 / self._rate), longest)
         else:
             if self._rejected > admitted:  # far too fast, with no need for a fair sample
-                floor = self._rate / (10 if self._pause > 0.5 else 2)  # Requests that overtake blur a short count.
+                floor = self._rate / (10 if self._pause > 0.5 else 1.25 if self._rate < self._best else 2)  # Requests that overtake blur a short count.
                 self._rate = min(self._rate, max((admitted + 0.5) / elapsed, floor))
             self._pause = 0
         if is_fair and admitted > 0 and not is_first:
             factor, self._rate = admitted / elapsed / self._rate, admitted / elapsed
             fall = (factor, self._rejected / (admitted + self._rejected))
+            self._best = max(self._rate, 0.95 * self._best)
             self._falls = [*self._falls, fall] if factor < 0.98 and not long_wait else []
         if is_fair or is_first:
             self._mark, self._rejected = Ticket(ticket.number, refills_at), 0
         self._episode, self._episode_rejected = ticket.number, 0
         # Each overshoot costs a 429, and more if they come back slowly, so keep them that far apart.
-        self._stretch = max(3, 10 * (now - ticket.sent_at), 50 / self._rate)
+        # Well under our recent best, probe sooner: another user of the key may be crowding us out.
+        self._stretch = max(3, 10 * (now - ticket.sent_at), 50 / max(self._rate, self._best / 2))
         self._resumed = now + self._pause
         self.bucket.level, self.bucket.at = -1 if admitted and not long_wait else 0, self._resumed
