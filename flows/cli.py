@@ -16,7 +16,8 @@ def main(arguments: list[str] | None = None) -> int:
     from . import commands, terminal
 
     terminal.show_logs()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         getattr(commands, options.command.replace("import", "import_files"))(options)
         sys.stdout.flush()
