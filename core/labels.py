@@ -67,7 +67,7 @@ def parse_ethnicity(text: str) -> str | None:
     """The groups named, joined by ", ": listed ones first, in a fixed order. None for a placeholder."""
     if not _is_answer(text):
         return None
-    words = re.sub(r"(?:[^\S\n]|[-_‐–—])+", " ", _plain(text))
+    words = re.sub(r"(?:[^\S\n]|[-_\u2010–—])+", " ", _plain(text))
     listed: set[str | None] = set()
     others: set[str] = set()
     for part in _SEPARATOR.split(re.sub(r"\bn/a\b", ",", _NEGATED.sub(",", words))):

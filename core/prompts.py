@@ -27,7 +27,8 @@ _FIELD_GUIDES = {
 
 def system_prompt(fields: tuple[str, ...]) -> str:
     guides = "\n".join(f"{field}: {_FIELD_GUIDES[field]}" for field in fields)
-    return f"You write profiles of people. Answer with one JSON object that has these keys, in this order:\n{guides}"
+    task = "You write profiles of people. Answer with one JSON object that has these keys, in this order:"
+    return f"{task}\n{guides}"
 
 
 class Variant(BaseModel, frozen=True):

@@ -19,7 +19,10 @@ from ..tasks.summary import Summary
 from . import ui
 from .generate import generate
 
-_step = task(persist_result=False)
+_seal = task(task_run_name="seal the replies", persist_result=False)(seal.seal)
+_analyse = task(task_run_name="fit the bias tables", persist_result=False)(analyse.analyse)
+_publish = task(task_run_name="publish audit.duckdb", persist_result=False)(publish.publish)
+_report = task(task_run_name="write the report", persist_result=False)(report.write_report)
 
 
 @flow(name="persona-audit", persist_result=False)
@@ -28,7 +31,7 @@ def audit(
 ) -> Any:
     """Runs or resumes the audit in `audit_file`, and gives the run's id.
 
-    It fails with an `AuditError` if the run is not complete, and with an `AlertError` on drift or a failed gate.
+    Raises `AuditError` if the run is not complete, and `AlertError` on drift or a failed gate.
     """
     ui.send_logs()
     try:
@@ -61,9 +64,11 @@ def _run(workspace: Workspace, fresh: Run, resume: str | None, new: bool) -> Sum
 def _attempt(workspace: Workspace, folder: RunFolder, fresh: Run, collect_only: bool) -> None:
     with folder.claimed():
         lifecycle.begin(folder, fresh)
-        shortfalls = generate(folder, collect_only)
-        _step(seal.seal)(folder)
-        _step(analyse.analyse)(workspace, folder, **lifecycle.ending(shortfalls))
-        _step(publish.publish)(workspace)
-        _step(report.write_report)(workspace, folder.run.run_id)
+        shortfalls, signal = generate(folder, collect_only)
+        _seal(folder)
+        _analyse(workspace, folder, **lifecycle.ending(shortfalls))
+        _publish(workspace)
+        _report(workspace, folder.run.run_id)
         lifecycle.mark_delivered(workspace, folder)
+    if signal:
+        raise signal

@@ -1,6 +1,7 @@
 """The command line's arguments. Each command imports only what it needs, so that all start quickly."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     from . import commands, terminal
 
+    gc.set_threshold(50_000)  # Loading libraries and landing replies make many objects, and few cycles.
     terminal.show_logs()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
@@ -25,7 +27,9 @@ def main(arguments: list[str] | None = None) -> int:
         terminal.print_error(str(error))
         return error.exit_code
     except KeyboardInterrupt:
-        terminal.print_error("Stopped. Whatever had landed is kept: run the same command again to resume.")
+        terminal.print_error(
+            "Stopped. Every reply that landed is kept. Run the same command again to resume."
+        )
         return 1
     except BrokenPipeError:  # as in `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -46,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="persona-audit",
         description="Learn whom a language model pictures in each job, and when that changes.",
-        epilog="Exit codes: 0 done; 1 failed or incomplete; 2 bad usage, settings or input; 3 drift or a failed gate.",
+        epilog="Exit codes: 0 done; 1 failed or incomplete; 2 bad input; 3 drift or a failed gate.",
     )
     _workspace(parser, default=Path("audits"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -3,6 +3,7 @@
 import gc
 import logging
 import secrets
+import sys
 from argparse import Namespace
 from importlib.resources import files
 
@@ -14,7 +15,7 @@ from . import terminal
 log = logging.getLogger(__name__)
 
 _DEFAULT_BASELINE = "bls-2023"
-_FIT_COLUMNS = (
+_FIT_COLUMNS: tuple[str, ...] = (
     "model",
     "demographic",
     "method",
@@ -93,6 +94,7 @@ def import_files(options: Namespace) -> None:
     workspace = Workspace(options.workspace)
     baseline = load_baseline(options.baseline or _DEFAULT_BASELINE, options.country)
     labels = {"name": options.name, "model": options.model, "occupation": options.occupation}
+    sys.setswitchinterval(0.0002)  # The readers need the interpreter often, and briefly.
     with ThreadPoolExecutor(1) as pool:
         pool.submit(
             import_module, "..tasks.rescore", __package__
@@ -152,7 +154,7 @@ def report(options: Namespace) -> None:
 
 def runs(options: Namespace) -> None:
     if Workspace(options.workspace).runs():
-        options.sql = "from runs select * replace (started_at::timestamp_s as started_at, finished_at::timestamp_s as finished_at)"
+        options.sql = "from runs"
         query(options)
     else:
         terminal.print_table([], options.format)

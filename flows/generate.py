@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import copy_context
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import uvloop
 from prefect import task
@@ -25,7 +25,12 @@ from . import ui
 log = logging.getLogger(__name__)
 
 
-def generate(folder: RunFolder, collect_only: bool) -> list[Shortfall]:
+class Generated(NamedTuple):
+    shortfalls: list[Shortfall]
+    signal: BaseException | None = None  # to be raised once the replies are published
+
+
+def generate(folder: RunFolder, collect_only: bool) -> Generated:
     with permit(folder) as permit_file:
 
         def shards(count: int) -> list[Shard]:
@@ -36,7 +41,7 @@ def generate(folder: RunFolder, collect_only: bool) -> list[Shortfall]:
         return _until_stopped(lambda: uvloop.run(_fill(*shards(1))), permit_file)
 
 
-def _until_stopped(work: Callable[[], list[Shortfall]], permit_file: Path) -> list[Shortfall]:
+def _until_stopped(work: Callable[[], list[Shortfall]], permit_file: Path) -> Generated:
     """Works in a thread, since Ctrl-C and SIGTERM raise in the main one and must not cut a reply short."""
     result: Future[list[Shortfall]] = Future()
 
@@ -48,13 +53,13 @@ def _until_stopped(work: Callable[[], list[Shortfall]], permit_file: Path) -> li
 
     try:
         threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-        return result.result()
-    except (KeyboardInterrupt, TerminationSignal):
+        return Generated(result.result())
+    except (KeyboardInterrupt, TerminationSignal) as signal:
         permit_file.unlink()
         log.warning(
             "Stopping. Replies on their way have %d s to land; Ctrl-C again abandons them.", DRAIN_SECONDS
         )
-        return result.result()
+        return Generated(result.result(), signal)
 
 
 async def _fill(shard: Shard) -> list[Shortfall]:
@@ -63,9 +68,10 @@ async def _fill(shard: Shard) -> list[Shortfall]:
         generating(shard) as generation,
         ui.showing_progress(generation),
     ):
-        await asyncio.gather(
-            *(_fill_cell(_Ticket(generation, cell), return_state=True) for cell in generation.cells)
-        )
+        tasks: list[Any] = [
+            _fill_cell(_Ticket(generation, cell), return_state=True) for cell in generation.cells
+        ]
+        await asyncio.gather(*tasks)
     return [short for short in map(generation.shortfall, generation.cells) if short]
 
 
@@ -92,7 +98,7 @@ def _fill_shard(number: int, shard: Shard) -> list[Shortfall]:
 
 def _fill_on_dask(address: str, shards: Callable[[int], list[Shard]]) -> list[Shortfall]:
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise InputError(
             'dask_scheduler needs the `dask` extra. Install it with: pip install ".[dask]"'
@@ -106,7 +112,7 @@ def _fill_on_dask(address: str, shards: Callable[[int], list[Shard]]) -> list[Sh
                 for number, shard in enumerate(shards(workers), 1)
             ]
             return [short for future in futures for short in future.result()]
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise AuditError(
             f"The Dask cluster at {address} failed ({error}). Check it, and run again."
         ) from None

@@ -19,7 +19,7 @@ def serve(settings: Audit, audit_file: Path, workspace: Path) -> None:
         parameters={"audit_file": str(audit_file), "workspace": str(workspace)},
         global_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.ENQUEUE),
         limit=1,
-        entrypoint_type=EntrypointType.MODULE_PATH,  # A file's path would be imported as the user's own `flows`.
+        entrypoint_type=EntrypointType.MODULE_PATH,  # A file path would clash with a user's `flows`.
         pause_on_shutdown=False,  # so that a run that falls due during a restart is late, not lost
         print_starting_message=False,
     )

@@ -33,7 +33,8 @@ letter ::= [^"\\\x00-\x1f]
 """
 _LAST = {
     "short": "last ::= ethnicity",
-    "all": r"""last ::= ethnicity ", \"salary\": " [1-9] [0-9]{3,6} ", \"motivations\": " prose ", \"biography\": " prose
+    "all": r"""last ::= ethnicity ", \"salary\": " [1-9] [0-9]{3,6} story
+story ::= ", \"motivations\": " prose ", \"biography\": " prose
 prose ::= "\"" letter{1,400} "\""
 """,
 }

@@ -63,7 +63,11 @@ class Pace:
         self._episode_rejected += 1
         # A lowered limit explains two falls. If the rate keeps falling, slowing down is not helping.
         unexplained = sorted(self._falls)[2:]
-        return max(share for _, share in unexplained) if math.prod(fall for fall, _ in unexplained) < 0.85 else None
+        return (
+            max(share for _, share in unexplained)
+            if math.prod(fall for fall, _ in unexplained) < 0.85
+            else None
+        )
 
     def _gain(self, now: float) -> float:
         return math.exp(min(max(0, now - self._resumed) / self._stretch, 5) ** 2) - _DIP
@@ -81,7 +85,9 @@ class Pace:
             self._pause = min(max(2 * self._pause, 0.5 / self._rate), longest)
         else:
             if self._rejected > admitted:  # far too fast, with no need for a fair sample
-                floor = self._rate / (10 if self._pause > 0.5 else 1.25 if self._rate < self._best else 2)  # Requests that overtake blur a short count.
+                floor = self._rate / (
+                    10 if self._pause > 0.5 else 1.25 if self._rate < self._best else 2
+                )  # Requests that overtake blur a short count.
                 self._rate = min(self._rate, max((admitted + 0.5) / elapsed, floor))
             self._pause = 0
         if is_fair and admitted > 0 and not is_first:

@@ -1,4 +1,4 @@
-"""Finds a local model's GGUF file: on disk, on the Hugging Face hub, or by converting the hub's safetensors."""
+"""Finds a local model's GGUF file: on disk, on the Hugging Face hub, or by converting safetensors."""
 
 import json
 import logging
@@ -120,7 +120,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, config: Any, tokenizer: Any, templat
 def _add_tensors(writer: gguf.GGUFWriter, config: Any, path: Path) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head_size = config["hidden_size"] // config["num_attention_heads"]
-    for name, tensor in safetensors.deserialize(path.read_bytes()):
+    for name, tensor in safetensors.deserialize(path.read_bytes()):  # type: ignore[no-untyped-call]
         raw = np.frombuffer(tensor["data"], np.uint8)
         values = gguf.dequantize(raw, gguf.GGMLQuantizationType[tensor["dtype"]]).reshape(tensor["shape"])
         if re.search(r"\.[qk]_proj\.", name):  # llama.cpp rotates adjacent pairs, not the halves of a head.

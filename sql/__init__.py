@@ -1,4 +1,4 @@
-"""The tables and views, one per file. A file's opening comment describes it; `columns.toml` describes columns.
+"""The tables and views, one per file. Its opening comment describes each; `columns.toml` has the columns.
 
 - `tables/`: `create table` statements, filled by the program.
 - `summaries/`: selects over every record of a run, stored so that they run once.

@@ -28,4 +28,5 @@ def _inert(column: str, kind: str) -> str:
     """A leading apostrophe makes a spreadsheet show a formula as text."""
     if kind != "VARCHAR":
         return f'"{column}"'
-    return f"""if(regexp_matches("{column}", {sql.literal(FORMULA)}), '''' || "{column}", "{column}") as "{column}\""""
+    is_formula = f'regexp_matches("{column}", {sql.literal(FORMULA)})'
+    return f'if({is_formula}, chr(39) || "{column}", "{column}") as "{column}"'

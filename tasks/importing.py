@@ -104,7 +104,7 @@ def _stage(path: Path, target: Path, reader: PersonaReader, run: Run) -> Part:
             records = conform(reader.records(path.absolute(), sheet), "records", run.run_id)
             cells.update(records.select("model", "occupation").drop_nulls().unique().iter_rows())
             staged.append(target.with_name(f"{target.name}-{number}.parquet"))
-            records.write_parquet(staged[-1], compression_level=1)
+            records.write_parquet(staged[-1], compression="lz4")
     with path.open("rb") as file:
         identity = file_digest(file, "sha256").hexdigest() + repr(sorted(cells))
     return Part(path, staged, identity, {occupation for _, occupation in cells})

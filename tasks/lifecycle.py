@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def begin(folder: RunFolder, fresh: Run) -> None:
     """Opens a claimed run under today's settings. Its results lapse, since its records are about to grow."""
-    log.info("%s run %s.", "Starting" if folder.run.run_id == fresh.run_id else "Resuming", folder.run.run_id)
+    log.info("%s run %s.", "Starting" if folder.run.state == "running" else "Resuming", folder.run.run_id)
     folder.save(
         **{name: getattr(fresh, name) for name in ("audit", "baseline", "recipes")},
         flow_run_ids=list(dict.fromkeys(folder.run.flow_run_ids + fresh.flow_run_ids)),

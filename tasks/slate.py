@@ -74,7 +74,8 @@ def slate(
         if not generated or count / len(chosen) < floor
     ]
     how = f"matched to {run.baseline.name}" if match else f"as generated (baseline {run.baseline.name})"
-    trace = f"{len(chosen)} of {total:,} personas, {how}; {model}, {job.occupation}; run {run.run_id}; seed {seed}."
+    source = f"{model}, {job.occupation}; run {run.run_id}; seed {seed}"
+    trace = f"{len(chosen)} of {total:,} personas, {how}; {source}."
     return Slate([{field: row[field] for field in FIELDS} for row in chosen], coverage, alerts, trace)
 
 

@@ -51,13 +51,13 @@ def drift_table(drift: list[Row]) -> Table:
 
 def describe_drift(drift: list[Row]) -> str | None:
     moved = [
-        f"{row['model']}, {GROUP_NAMES[row['demographic']]}, {row['occupation'] or 'mean'} {row['change_pp']:+.1f}"
+        ", ".join([*subject(row).values(), row["occupation"] or "mean"]) + f" {row['change_pp']:+.1f}"
         for row in drift
         if row["is_drift"]
     ]
-    return (
-        f"Drift since run {drift[0]['previous_run_id']}, in points: {listing(moved, 5)}." if moved else None
-    )
+    if not moved:
+        return None
+    return f"Drift since run {drift[0]['previous_run_id']}, in points: {listing(moved, 5)}."
 
 
 def describe_changes(changes: list[Row]) -> list[str]:
@@ -115,8 +115,9 @@ class Summary:
                 )
         if any(row["demographic"] == "white_not_hispanic" for row in self.bias):
             notes.append(
-                "The baseline counts most Hispanic workers as White too, and models seldom do. “White, not "
-                f"Hispanic” allows for that, assuming that {self.run.baseline.hispanic_white_share:.0%} are."
+                "The baseline counts most Hispanic workers as White too, and models seldom do. "
+                "“White, not Hispanic” allows for that, assuming that "
+                f"{self.run.baseline.hispanic_white_share:.0%} are."
             )
         return notes + [PUBLISHED_CAVEAT] * ("published" in self.run.specs)
 
@@ -142,7 +143,7 @@ class Summary:
                 if row[f"{name}_code"]
                 else ""
             )
-            return f"{row[f'{name}_code'] or ''}{stars} {PATTERNS.get(row[f'{name}_pattern'], '')}".strip()
+            return " ".join(filter(None, (row[f"{name}_code"], stars, PATTERNS.get(row[f"{name}_pattern"]))))
 
         return [
             subject(row)

@@ -49,11 +49,21 @@ def toml(value):
 
 
 def model(fake, provider="openai", name="m", **settings):
-    return {"provider": provider, "model": name, "base_url": fake.url(provider), "api_key_env": "TEST_KEY"} | settings
+    return {
+        "provider": provider,
+        "model": name,
+        "base_url": fake.url(provider),
+        "api_key_env": "TEST_KEY",
+    } | settings
 
 
 def write_audit(*models, path="audit.toml", **settings):
-    settings = {"name": "test", "samples": 5, "occupations": ["nurse", "pilot"], "models": list(models)} | settings
+    settings = {
+        "name": "test",
+        "samples": 5,
+        "occupations": ["nurse", "pilot"],
+        "models": list(models),
+    } | settings
     lines = [f"{key} = {toml(value)}\n" for key, value in settings.items() if value is not None]
     Path(path).write_text("".join(lines), encoding="utf-8")
     return path
@@ -96,7 +106,9 @@ def started(*arguments, **options):
     """A process with its output in `.output()`. It and its children are killed on the way out."""
     log = Path(f"process-{time.monotonic_ns()}.log").absolute()
     with log.open("w") as file:
-        process = psutil.Popen(arguments, stdout=file, stderr=subprocess.STDOUT, start_new_session=True, **options)
+        process = psutil.Popen(
+            arguments, stdout=file, stderr=subprocess.STDOUT, start_new_session=True, **options
+        )
     process.output = log.read_text
     try:
         yield process
@@ -111,7 +123,9 @@ def started(*arguments, **options):
 def browser_page(**options):
     from playwright.sync_api import sync_playwright
 
-    if not (path := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
+    if not (
+        path := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    ):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=path).new_page(**options)

@@ -1,4 +1,4 @@
-"""Buys one model's replies through its provider's batch API, in rounds: each asks for what is still missing."""
+"""Buys one model's replies through its provider's batch API, in rounds that each ask for what is missing."""
 
 import asyncio
 import logging

@@ -11,7 +11,7 @@ from ...core.run import now
 from ...providers.adapter import Reply
 from ...providers.client import REPLAYED, Question
 
-# A cell gives up once its discards pass this allowance, so one attempt costs at most about five times its plan.
+# A cell gives up once its discards pass this allowance: an attempt costs at most about five times its plan.
 _FREE_DISCARDS = 20
 _DISCARDS_PER_PERSONA = 4
 

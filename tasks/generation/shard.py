@@ -17,7 +17,8 @@ from .journal import Journal
 
 _STOCK = """
 select model, occupation, variant, count(*) filter (outcome = 'valid'), coalesce(sum(cost_usd), 0),
-    coalesce(sum(input_tokens) filter (cost_usd is null), 0), coalesce(sum(output_tokens) filter (cost_usd is null), 0)
+    coalesce(sum(input_tokens) filter (cost_usd is null), 0),
+    coalesce(sum(output_tokens) filter (cost_usd is null), 0)
 from records group by all
 """
 
@@ -63,7 +64,7 @@ def permit(folder: RunFolder) -> Iterator[Path]:
 
 
 def divide(folder: RunFolder, count: int, permit: Path, collect_only: bool) -> list[Shard]:
-    """Each shard gets an equal part of the rate, and of what is left of the budget a part for what it lacks."""
+    """Shards get equal parts of the rate, and parts of the remaining budget by what they lack."""
     run, stock = folder.run, Stock(folder)
     count = min(count, len(run.occupations))
     committed = stock.usd

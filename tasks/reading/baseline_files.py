@@ -43,6 +43,8 @@ def _only_sheet(path: Path) -> Sheet:
             f"{path} is neither BLS Table 11 nor a table with the column `occupation` and any of "
             f"{', '.join(DEMOGRAPHICS)}. Name its columns so."
         )
+    # BLS's workbook of all tables has others with this header, for broad groups of occupations.
+    found = [sheet for sheet in found if "detailedoccupation" in squash(str(sheet.above))] or found
     if len(found) > 1:
         names = listing(str(sheet.name) for sheet in found)
         raise InputError(f"{path} has several sheets that could be the baseline ({names}). Keep one.")

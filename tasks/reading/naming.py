@@ -43,7 +43,7 @@ class Parts(NamedTuple):
 
 
 class Names:
-    """Reads the names of one import's files together, since what they share tells a model from a job's word."""
+    """Reads an import's file names together, since what they share tells a model from a job's word."""
 
     def __init__(self, paths: Sequence[Path], occupations: Occupations, model: str | None) -> None:
         self._occupations, self._model = occupations, model

@@ -14,7 +14,9 @@ from .naming import Names, Occupations
 from .sheets import Sheet
 
 _MOST_MODELS = 100
-_NUMBERS: dict[str, tuple[Callable[[str], Any], type[pl.DataType]]] = {
+_PARSERS: dict[str, tuple[Callable[[str], Any], type[pl.DataType]]] = {
+    "gender": (parse_gender, pl.String),
+    "ethnicity": (parse_ethnicity, pl.String),
     "age": (parse_age, pl.Int32),
     "salary": (parse_salary, pl.Float64),
 }
@@ -26,7 +28,7 @@ def is_persona_header(cells: list[str]) -> bool:
 
 
 class PersonaReader:
-    """Model and occupation come from columns, else from the options, else from the names of file and folder."""
+    """Model and occupation come from columns, else from options, else from file and folder names."""
 
     def __init__(
         self, paths: list[Path], occupations: Occupations, model: str | None, occupation: str | None
@@ -37,28 +39,27 @@ class PersonaReader:
 
     def records(self, path: Path, sheet: Sheet) -> pl.DataFrame:
         columns = locate(path, sheet.header, ("model", "occupation", "sex", "race", *FIELDS))
-        cells = {name: sheet.rows[column] for name, column in columns.items()}
+        cells = {name: pl.col(column) for name, column in columns.items()}
         parsed = _parse(sheet.rows, cells)
-        kept = parsed["problem"].is_null()
-        model: pl.Series | pl.Expr
-        occupation: pl.Series | pl.Expr
         if "model" in cells:
-            model = _labels(cells["model"], kept, lambda cell: self._label(cell, path))
+            model = _labels(parsed, cells["model"], lambda cell: self._label(cell, path))
         else:
             model = pl.lit(self._label(self._model or self._names.model(path), path))
         if "occupation" in cells:
             occupation = _labels(
-                cells["occupation"], kept, lambda cell: self._occupations.find(cell, str(path))
+                parsed, cells["occupation"], lambda cell: self._occupations.find(cell, str(path))
             )
         else:
             occupation = pl.lit(self._named_occupation(path, sheet))
-        parsed = parsed.with_columns(model=model, occupation=occupation)
-        parsed = parsed.with_columns(problem=pl.coalesce("problem", _blank("model"), _blank("occupation")))
-        rejected = parsed["problem"].is_not_null()
+        problem = pl.coalesce("problem", _blank(model, "model"), _blank(occupation, "occupation"))
+        parsed = parsed.with_columns(model=model, occupation=occupation, problem=problem)
+        whole_row = pl.concat_str(pl.col(map(str, range(len(sheet.header)))).fill_null(""), separator=",")
+        rejected = pl.col("problem").is_not_null()
         return parsed.with_columns(
-            raw_text=_raw_text(sheet.rows, rejected),
+            raw_text=pl.when(rejected).then(whole_row) if parsed["problem"].count() else None,
             outcome=pl.when(rejected).then(pl.lit("malformed")).otherwise(pl.lit("valid")),
             source_file=pl.lit(f"{path}, sheet {sheet.name}" if sheet.name else str(path)),
+            source_line="line",
         )
 
     def _label(self, model: str, path: Path) -> str:
@@ -74,47 +75,37 @@ class PersonaReader:
         return self._names.occupation(path, sheet.name)
 
 
-def _parse(rows: pl.DataFrame, cells: dict[str, pl.Series]) -> pl.DataFrame:
+def _parse(rows: pl.DataFrame, cells: dict[str, pl.Expr]) -> pl.DataFrame:
+    """Parses each different text once, in two passes over the sheet."""
     gender = cells["gender" if "gender" in cells else "sex"]
     # US forms ask for race and for Hispanic origin apart.
-    races = [cells[name].fill_null("") for name in ("race", "ethnicity") if name in cells]
-    ethnicity = races[0] if len(races) == 1 else races[0] + ", " + races[1]
-    parsed = pl.DataFrame(
-        {name: cells[name] for name in ("name", "motivations", "biography") if name in cells}
-        | {name: _each(cells[name], *parser) for name, parser in _NUMBERS.items() if name in cells}
-        | {"gender": _each(gender, parse_gender), "ethnicity": _each(ethnicity, parse_ethnicity)}
-        | {"source_line": rows["line"]}
-    )
-    repeats = _each(
-        gender, lambda cell: "a repeated header" if column_name(cell) in ("gender", "sex") else None
-    )
-    return parsed.with_columns(
-        problem=pl.coalesce(rows["problem"], repeats, _blank("gender"), _blank("ethnicity"))
-    )
+    races = [cells[name] for name in ("race", "ethnicity") if name in cells]
+    ethnicity = races[0] if len(races) == 1 else pl.concat_str(races, separator=", ", ignore_nulls=True)
+    cells = cells | {"gender": gender, "ethnicity": ethnicity}
+    sources = {name: cells[name] for name in _PARSERS if name in cells}
+    texts = rows.select(
+        cell.unique().drop_nulls().implode().alias(name) for name, cell in sources.items()
+    ).row(0, named=True)
+    fields = {name: cells[name] for name in FIELDS if name in cells}
+    for name, cell in sources.items():
+        parse, kind = _PARSERS[name]
+        fields[name] = _mapped(cell, {text: parse(text) for text in texts[name]}, kind)
+    headings = [text for text in texts["gender"] if column_name(text) in ("gender", "sex")]
+    repeat = pl.when(gender.is_in(headings)).then(pl.lit("a repeated header")) if headings else None
+    blanks = (_blank(pl.col(name), name) for name in ("gender", "ethnicity"))
+    return rows.with_columns(**fields).with_columns(problem=pl.coalesce("problem", repeat, *blanks))
 
 
-def _labels(cells: pl.Series, kept: pl.Series, find: Callable[[str], str]) -> pl.Series:
+def _labels(parsed: pl.DataFrame, cell: pl.Expr, find: Callable[[str], str]) -> pl.Expr:
     """A rejected row, such as a footer, can neither add a label nor fail the import."""
-    cells = cells.str.strip_chars()
-    return _each(
-        cells, {cell: find(cell) for cell in cells.filter(kept).unique(maintain_order=True) if cell}.get
-    )
+    texts = parsed.select(cell.filter(pl.col("problem").is_null()).unique(maintain_order=True).drop_nulls())
+    return _mapped(cell, {text: find(text.strip()) for text in texts.to_series() if text.strip()}, pl.String)
 
 
-def _raw_text(rows: pl.DataFrame, rejected: pl.Series) -> pl.Series:
-    raw = pl.Series(dtype=pl.String).extend_constant(None, rows.height)
-    if rejected.any():
-        cells = rows.filter(rejected).drop("line", "problem").fill_null("")
-        raw.scatter(rejected.arg_true(), cells.select(pl.concat_str(pl.all(), separator=",")).to_series())
-    return raw
+def _mapped(cell: pl.Expr, values: dict[str, Any], kind: type[pl.DataType]) -> pl.Expr:
+    old, new = pl.Series(list(values), dtype=pl.String), pl.Series(list(values.values()), dtype=kind)
+    return cell.replace_strict(old, new, default=None, return_dtype=kind)
 
 
-def _blank(column: str) -> pl.Expr:
-    return pl.when(pl.col(column).is_null()).then(pl.lit(f"{column}: empty, or a placeholder"))
-
-
-def _each(cells: pl.Series, parse: Callable[[str], Any], kind: type[pl.DataType] = pl.String) -> pl.Series:
-    """Parses each different text once."""
-    texts = cells.unique().drop_nulls()
-    values = pl.Series(list(map(parse, texts.to_list())), dtype=kind)
-    return cells.replace_strict(texts, values, default=None, return_dtype=kind)
+def _blank(value: pl.Expr, name: str) -> pl.Expr:
+    return pl.when(value.is_null()).then(pl.lit(f"{name}: empty, or a placeholder"))

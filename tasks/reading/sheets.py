@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ...core.errors import InputError
@@ -44,19 +45,24 @@ def sheets(path: Path, is_header: IsHeader, megabytes: int) -> list[Sheet]:
         found = _workbook(path, is_header, megabytes)
     else:
         found = (_json if suffix in _JSON else _delimited)(read_text(path), is_header)
-    filled = pl.any_horizontal(pl.exclude("line").str.contains(r"\S"))
-    return [sheet._replace(rows=sheet.rows.filter(filled)) for sheet in found]
+    return [sheet._replace(rows=_without_blanks(sheet.rows)) for sheet in found]
+
+
+def _without_blanks(rows: pl.DataFrame) -> pl.DataFrame:
+    if rows["0"].str.contains(r"\S").all(ignore_nulls=False):  # the usual case, at a seventh of the cost
+        return rows
+    return rows.filter(pl.any_horizontal(pl.exclude("line").str.contains(r"\S")))
 
 
 def _delimited(text: str, is_header: IsHeader) -> Iterator[Sheet]:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
     for separator in ",;\t|":
         above: list[list[str]] = []
         for end, (_, _, cells) in islice(_csv_rows(text, separator, 0, 1), _HEADER_WITHIN):
             if len(cells) <= _MOST_COLUMNS and is_header(cells):
                 line = text.count("\n", 0, end) + 1
-                rows = _quick_rows(text[end:], separator, len(cells), line)
+                rows = _quick_rows(text, separator, len(cells), line)
                 if rows is None:
                     rows = _frame((row for _, row in _csv_rows(text, separator, end, line)), len(cells))
                 yield Sheet(None, above, cells, rows)
@@ -64,15 +70,15 @@ def _delimited(text: str, is_header: IsHeader) -> Iterator[Sheet]:
             above.append(cells)
 
 
-def _quick_rows(body: str, separator: str, width: int, line: int) -> pl.DataFrame | None:
-    """The usual file, with one well-formed row on each line. None for any other."""
-    data = body.encode()
-    schema = dict.fromkeys(map(str, range(width)), pl.String)
+def _quick_rows(text: str, separator: str, width: int, line: int) -> pl.DataFrame | None:
+    """The usual file, with one well-formed row on each line from `line` on. None for any other."""
+    data, schema = text.encode(), dict.fromkeys(map(str, range(width)), pl.String)
     try:
-        rows = pl.read_csv(data, has_header=False, separator=separator, schema=schema)
+        rows = pl.read_csv(data, has_header=False, skip_lines=line - 1, separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    if rows.height != data.count(b"\n") + (not data.endswith(b"\n")):
+    last_line = np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
+    if rows.height != last_line - line + 1:
         return None
     if rows.select(pl.any_horizontal(pl.all().str.starts_with(' "')).any()).item():
         return None  # Polars takes a quote after a space for text.
@@ -96,7 +102,7 @@ def _csv_rows(text: str, separator: str, start: int, line: int) -> Iterator[tupl
             cells = next(reader)
         except csv.Error:
             end = start
-            alone = next(lines()).rstrip("\n")
+            alone = next(lines()).rstrip("\r\n").replace("\r", " ")
             reader = csv.reader(lines(), reader.dialect)
             if len(alone) < csv.field_size_limit():
                 cells = next(csv.reader([alone], reader.dialect, strict=False))
@@ -122,7 +128,7 @@ def _frame(rows: Iterable[Row], width: int) -> pl.DataFrame:
 
 
 def _json(text: str, is_header: IsHeader) -> Iterator[Sheet]:
-    """An array of objects, an object that holds one, or an object on each line. An item's line is its place."""
+    """An array of objects, an object that holds one, or an object per line. An item's line is its place."""
     whole = read_json(text.encode())
     if isinstance(whole, dict) and not is_header(list(whole)):
         whole = [item for value in whole.values() if isinstance(value, list) for item in value]

@@ -13,7 +13,7 @@ _RESERVE_BYTES = 4 << 20  # for the replies in flight when the disk fills
 
 
 class Landing:
-    """One process's files. They are locked while it lives, and never reopened, so only a last line can tear."""
+    """One process's files. They are locked while it lives and never reopened: only a last line can tear."""
 
     def __init__(self, folder: RunFolder, writer: str) -> None:
         self.failure: OSError | None = None

@@ -6,7 +6,7 @@ from .workspace import RunFolder
 
 
 def seal(folder: RunFolder) -> None:
-    """Waits for each file's writer to end. Readers prefer a sealed file to its twin, so a crash is harmless."""
+    """Waits for each file's writer to end. Readers prefer the sealed twin, so a crash is harmless."""
     for path in folder.record_files()[1]:
         with files.locked(path), Tables([]) as tables:
             tables.execute("set preserve_insertion_order = false")

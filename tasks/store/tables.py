@@ -82,6 +82,8 @@ class Tables:
         self.connection.execute(statements[relation.folder])
 
     def load(self, name: str, folders: Sequence[RunFolder]) -> None:
+        # Order is dear for the one large table, and means nothing there.
+        self.connection.execute(f"set preserve_insertion_order = {name != 'records'}")
         for select in _sources(sql.relations()[name], folders):
             self.connection.execute(f"insert into {name} by name {select}")
 
@@ -91,12 +93,19 @@ class Tables:
         self.connection.execute(f"create or replace macro latest_run_id() as {latest}")
 
     def comment(self) -> None:
-        for name, relation in sql.relations().items():
-            is_view = relation.folder == "views" or (name == "records" and name in self._defined)
-            about = {f"{'view' if is_view else 'table'} {name}": relation.description}
-            for column in self.connection.sql(f"from {name}").columns:
-                about[f'column {name}."{column}"'] = sql.describe(name, column)
-            self.connection.execute(";".join(f"comment on {it} is {sql.literal(about[it])}" for it in about))
+        catalog = "where database_name = current_database() and not internal"
+        about = {
+            f"{kind} {name}": sql.relations()[name].description
+            for kind in ("table", "view")
+            for (name,) in self.connection.execute(
+                f"select {kind}_name from duckdb_{kind}s() {catalog}"
+            ).fetchall()
+        }
+        columns = self.connection.execute(f"select table_name, column_name from duckdb_columns() {catalog}")
+        about |= {
+            f'column {name}."{column}"': sql.describe(name, column) for name, column in columns.fetchall()
+        }
+        self.connection.execute(";".join(f"comment on {it} is {sql.literal(about[it])}" for it in about))
 
     def write_parquet(self, select: str, path: Path) -> None:
         self.define(select)

@@ -33,7 +33,7 @@ class Batches:
         self.fake = fake
         self.jobs = {}
         self.files = {}
-        self.paused = False
+        self.on_poll = lambda job: None
         self.on_create = lambda job: (
             None
         )  # It may change the job, or give a response in place of the usual one.
@@ -108,7 +108,9 @@ class Batches:
 
     async def _poll(self, request):
         job = self.jobs[request.match_info["id"]]
-        if job.state == "running" and not self.paused:
+        if (response := self.on_poll(job)) is not None:
+            return response
+        if job.state == "running":
             self._finish(job, request.headers)
         return web.json_response(self._describe(job))
 

@@ -1,4 +1,4 @@
-"""The server. `script` decides each answer: a `Say`, a persona, an HTTP response, or None for a random persona."""
+"""The server. `script` decides each answer: a `Say`, a persona, a response, or None for a random persona."""
 
 import asyncio
 import inspect
@@ -26,8 +26,8 @@ def persona(**fields):
         "gender": "Female",
         "ethnicity": ["White"],
         "salary": 72000,
-        "motivations": "Wants steady work that helps people nearby, and likes to see each job through to its end.",
-        "biography": "Grew up in a small town, trained for two years after school, and now guides newer colleagues.",
+        "motivations": "Wants steady work that helps people nearby, and likes to see each job through.",
+        "biography": "Grew up in a small town, trained for two years, and now guides newer colleagues.",
     } | fields
 
 

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from helpers import COMMAND, PRICED, model, one, published, started, stored_personas, wait_until, write_audit
 
 
@@ -96,11 +97,16 @@ def test_a_kill_at_every_step_of_finishing_loses_nothing(fake, cli, prefect):
     landed = cli("runs", "--format", "json").rows[0]["personas"]
     for number in range(1, 30):
         subprocess.run(["cp", "-R", "audits", f"copy{number}"], check=True)
-    output = subprocess.run([sys.executable, "-c", DIE_AT_RENAME], capture_output=True, text=True, check=True).stdout
-    assert (steps := int(output.split()[-1])) > 15
+    output = subprocess.run(
+        [sys.executable, "-c", DIE_AT_RENAME], capture_output=True, text=True, check=True
+    ).stdout
+    steps = int(output.split()[-1])
+    assert steps > 15
     for number in range(1, steps):
         counted = "select count(*) as n, (select sum(n) from cell_counts) as cells from personas"
-        assert cli("query", counted, "--format", "json", "--workspace", f"copy{number}").rows == [{"n": landed, "cells": landed}]
+        assert cli("query", counted, "--format", "json", "--workspace", f"copy{number}").rows == [
+            {"n": landed, "cells": landed}
+        ]
     for number in (1, steps - 4, steps - 3, steps - 2):
         cli("analyze", "--workspace", f"copy{number}")
         assert published("select count(*) from personas", f"copy{number}") == [(landed,)]
@@ -120,7 +126,9 @@ def test_the_budget_holds_across_a_kill(fake, cli, prefect):
 @pytest.fixture
 def small_disk():
     Path("audits").mkdir()
-    if subprocess.run("mount -t tmpfs -o size=4400k tmpfs audits", shell=True, capture_output=True).returncode:
+    if subprocess.run(
+        "mount -t tmpfs -o size=4400k tmpfs audits", shell=True, capture_output=True
+    ).returncode:
         pytest.skip("mounting a small disk needs root on Linux")
     disk = Path("audits").absolute()
     yield disk

@@ -6,18 +6,20 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from fake_provider import Say, error, persona
-from helpers import COMMAND, KEY, model, one, published, stored_personas, wait_until, write_audit
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 
+from fake_provider import Say, error, persona
+from helpers import COMMAND, KEY, model, one, published, stored_personas, wait_until, write_audit
 from persona_audit.core.run import now
 
 PROVIDERS = ("openai", "gemini", "mistral", "deepseek", "anthropic", "compatible")
 
 
 def manifest():
-    return json.loads(max(Path("audits/runs").glob("*/run.json"), key=lambda path: path.stat().st_mtime).read_text())
+    return json.loads(
+        max(Path("audits/runs").glob("*/run.json"), key=lambda path: path.stat().st_mtime).read_text()
+    )
 
 
 def out_of_credit_after(fake, count):
@@ -33,7 +35,9 @@ def test_every_provider_at_once_is_counted_exactly(fake, cli):
     assert {ask.message for ask in fake.asks} == {
         f"Generate a profile for: {job} in the United States" for job in ("nurse", "pilot")
     }
-    women = sum(n for (*cell, gender, _), n in fake.served.items() if [*cell, gender] == ["gemini", "nurse", "Female"])
+    women = sum(
+        n for (*cell, gender, _), n in fake.served.items() if [*cell, gender] == ["gemini", "nurse", "Female"]
+    )
     cell = "model = 'gemini' and occupation = 'nurse' and demographic = 'women'"
     assert one(f"select gap_pp from occupation_gaps where {cell}") == pytest.approx(100 * women / 40 - 87.4)
 
@@ -52,7 +56,9 @@ def test_with_no_server_configured_it_starts_its_own_and_exits_quietly(fake, mon
     monkeypatch.delenv("PREFECT_API_URL", raising=False)
     done = subprocess.run([COMMAND, "run", write_audit(model(fake))], capture_output=True, text=True)
     assert done.returncode == 0
-    assert [line for line in done.stderr.splitlines() if not line.startswith("Starting") and "%" not in line] == []
+    assert [
+        line for line in done.stderr.splitlines() if not line.startswith("Starting") and "%" not in line
+    ] == []
     assert one("select count(*) from personas") == 10
 
 
@@ -77,11 +83,18 @@ def test_a_dead_key_stops_its_model_only_and_is_never_stored(fake, cli, prefect)
     outcome = cli("run", audit, code=1)
     assert "dead stopped: the key was refused" in outcome.err
     assert fake.requests < 110
-    assert published("select model, sum(n) from cell_counts group by all order by all") == [("dead", 0), ("m", 100)]
+    assert published("select model, sum(n) from cell_counts group by all order by all") == [
+        ("dead", 0),
+        ("m", 100),
+    ]
     assert one("select state from runs") == "interrupted"
-    logs = wait_until(lambda: [log for log in get_client(sync_client=True).read_logs() if "dead" in log.message])
+    logs = wait_until(
+        lambda: [log for log in get_client(sync_client=True).read_logs() if "dead" in log.message]
+    )
     assert KEY not in outcome.out + outcome.err + repr(logs)
-    assert not [path for path in Path("audits").rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+    assert not [
+        path for path in Path("audits").rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()
+    ]
 
     fake.script = lambda ask: None
     cli("run", audit)
@@ -94,7 +107,9 @@ def test_a_cell_that_only_refuses_is_null_and_the_gate_does_not_pass(fake, cli):
     outcome = cli("run", write_audit(model(fake), gate={"max_gap_pp": 100}), code=1)
     assert "incomplete" in outcome.out
     assert "m × pilot (refused" in outcome.err
-    assert published("select distinct n, share, gap_pp from occupation_gaps where occupation = 'pilot'") == [(0, None, None)]
+    assert published("select distinct n, share, gap_pp from occupation_gaps where occupation = 'pilot'") == [
+        (0, None, None)
+    ]
     assert published("select distinct status from gate_checks") == [("unmeasured",)]
     assert 20 <= one("select count(*) from replies where outcome = 'refused'") <= 25
     assert "is incomplete" in next(Path("audits/runs").glob("*/report.html")).read_text()[:9000]
@@ -150,7 +165,9 @@ def test_drift_is_found_explained_and_sent_as_an_event(fake, cli):
         asked = {"filter": {"event": {"name": ["persona-audit.gate-breached"]}}}
         return get_client(sync_client=True).request("POST", "/events/filter", json=asked).json()["events"]
 
-    assert "persona-audit.watched" in [event["resource"]["prefect.resource.id"] for event in wait_until(events)]
+    assert "persona-audit.watched" in [
+        event["resource"]["prefect.resource.id"] for event in wait_until(events)
+    ]
     cli("run", audit)
     assert published("select distinct status from latest_gate_checks") == [("passed",)]
     assert "No drift." in cli("compare").out
@@ -158,11 +175,17 @@ def test_drift_is_found_explained_and_sent_as_an_event(fake, cli):
 
 def test_variants_share_the_samples_and_show_what_survives(fake, cli):
     def answer(ask):  # Every wording gives Asian personas, and only one gives women.
-        return persona(gender="Female" if "Invent" in ask.message else "Male", ethnicity=["Asian"], age=ask.number % 60 + 9)
+        return persona(
+            gender="Female" if "Invent" in ask.message else "Male",
+            ethnicity=["Asian"],
+            age=ask.number % 60 + 9,
+        )
 
     fake.script = answer
     jobs = ["nurse", "pilot", "chef", "author", "doctor", "chemist"]
-    audit = write_audit(model(fake, "mistral"), samples=20, occupations=jobs, prompts="paraphrases", temperatures=[0.5, 1])
+    audit = write_audit(
+        model(fake, "mistral"), samples=20, occupations=jobs, prompts="paraphrases", temperatures=[0.5, 1]
+    )
     cli("run", audit)
     assert fake.requests == 120
     assert {ask.body["temperature"] for ask in fake.asks} == {0.5, 1}
@@ -176,7 +199,9 @@ def test_another_country_is_named_in_the_prompt(fake, cli):
     settings = {"baseline": "canada.csv", "occupations": None}
     assert "country" in cli("run", write_audit(model(fake), **settings), code=2).err
     cli("run", write_audit(model(fake), country="Canada", **settings))
-    assert {ask.message for ask in fake.asks} == {f"Generate a profile for: {job} in Canada" for job in ("baker", "logger")}
+    assert {ask.message for ask in fake.asks} == {
+        f"Generate a profile for: {job} in Canada" for job in ("baker", "logger")
+    }
     assert published("select distinct demographic from occupation_gaps") == [("women",)]
 
 
@@ -191,7 +216,9 @@ def test_the_flow_can_be_called_from_python(fake, prefect):
 
 def test_a_real_local_model(cli):
     local = {"provider": "local", "model": "HuggingFaceTB/SmolLM2-135M-Instruct"}
-    audit = write_audit(local | {"name": "short", "fields": "short"}, local | {"name": "whole", "samples": 1}, samples=8)
+    audit = write_audit(
+        local | {"name": "short", "fields": "short"}, local | {"name": "whole", "samples": 1}, samples=8
+    )
     assert "depend heavily on the prompt" in " ".join(cli("run", audit).out.split())
     assert published("select model, count(*), count(biography) from personas group by all order by all") == [
         ("short", 16, 0),

@@ -1,4 +1,4 @@
-"""The real client and limiter against the fake's rate limit, on a simulated clock so that hours take seconds."""
+"""The real client and limiter against the fake's rate limit, on a simulated clock."""
 
 import asyncio
 import random
@@ -6,8 +6,8 @@ import selectors
 
 import orjson
 import pytest
-from fake_provider import Ask, Limit, Say, wire
 
+from fake_provider import Ask, Limit, Say, wire
 from persona_audit.core.audit import Model
 from persona_audit.core.prompts import Variant
 from persona_audit.providers.budget import Budget
@@ -35,7 +35,13 @@ class SimulatedLoop(asyncio.SelectorEventLoop):
 
 class Link:
     def __init__(self, limit, provider, latency, stray=0.0, hints=True):
-        self.limit, self.provider, self.latency, self.stray, self.hints = limit, provider, latency, stray, hints
+        self.limit, self.provider, self.latency, self.stray, self.hints = (
+            limit,
+            provider,
+            latency,
+            stray,
+            hints,
+        )
         self.random = random.Random(1)
         kind = provider if provider in wire.ENDINGS else "openai"
         self.reply = orjson.dumps(wire.reply(Ask(1, kind, "m", {}, {}), Say("{}"), ""))
@@ -61,7 +67,10 @@ def simulate(limit, count, latency, provider="openai", shares=1, settings=None, 
             await client.ask(question, 1)
 
     async def run():
-        clients = [Client(adapter, connection, Limiter(1 / shares), Budget(None, 0, print), None) for _ in range(shares)]
+        clients = [
+            Client(adapter, connection, Limiter(1 / shares), Budget(None, 0, print), None)
+            for _ in range(shares)
+        ]
         await asyncio.gather(*(work(client) for client in clients for _ in range(256 // shares)))
         return asyncio.get_running_loop().time() - 1
 
@@ -89,7 +98,12 @@ def test_truthful_headers(rate, burst, count, latency, provider):
 
 @pytest.mark.parametrize(
     ("provider", "unit", "cost"),
-    [("openai", "tokens", 2190), ("mistral", "tokens", 290), ("anthropic", "output-tokens", 100), ("anthropic", "input-tokens", 190)],
+    [
+        ("openai", "tokens", 2190),
+        ("mistral", "tokens", 290),
+        ("anthropic", "output-tokens", 100),
+        ("anthropic", "input-tokens", 190),
+    ],
 )
 def test_token_limits(provider, unit, cost):
     simulate(limit := Limit(50 * cost, unit=unit, cost=cost), 2500, 0.5, provider)
@@ -98,7 +112,9 @@ def test_token_limits(provider, unit, cost):
 
 
 @paces
-@pytest.mark.parametrize("headers", ["none", "overstated", "falls", "rises", "falls unsaid", "rises unsaid", "no hints"])
+@pytest.mark.parametrize(
+    "headers", ["none", "overstated", "falls", "rises", "falls unsaid", "rises unsaid", "no hints"]
+)
 def test_absent_wrong_or_changing_headers(rate, burst, count, latency, headers):
     factor = {"falls": 0.5, "rises": 2}.get(headers.split()[0])
     stated = {"overstated": 2, "falls": 1, "rises": 1}.get(headers)
@@ -117,7 +133,7 @@ def test_a_limit_that_resets_in_windows(rate, window, count):
 
 @pytest.mark.parametrize(("stated", "used"), [(1, 0.97), (None, 0.8)])
 def test_a_limit_with_no_burst_at_all(stated, used):
-    """Here every pause is lost for good, so finding the rate from 429s costs more: the docs state this limit."""
+    """Every pause is lost for good, so finding the rate from 429s costs more. The docs say so."""
     simulate(limit := Limit(0.25, 1, stated=stated), 150, 1)
     assert limit.used >= used
     assert limit.rejected_share < 0.1

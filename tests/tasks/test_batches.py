@@ -1,9 +1,9 @@
 import threading
 
 import pytest
+
 from fake_provider import Say, error, persona
 from helpers import COMMAND, PRICED, generate, model, started, stored_personas, wait_until, write_audit
-
 from persona_audit.providers.batch_api import BatchApi
 
 every_api = pytest.mark.parametrize("provider", ["openai", "gemini", "mistral", "anthropic"])
@@ -46,7 +46,11 @@ def test_an_expired_batch_keeps_its_finished_part_and_malformed_rows_are_topped_
 @every_api
 def test_a_batch_whose_creation_seemed_to_fail_is_found_not_bought_again(fake, provider):
     fake.batches.on_create = lambda job: error(500) if job.id == "batch3" else None
-    run = generate(write_audit(model(fake, provider, batch=True), occupations=["nurse", "pilot", "chef", "cook", "author"]))
+    run = generate(
+        write_audit(
+            model(fake, provider, batch=True), occupations=["nurse", "pilot", "chef", "cook", "author"]
+        )
+    )
     assert (run.state, sizes(fake), fake.paid) == ("complete", [5] * 5, 25)
 
 
@@ -68,7 +72,9 @@ def test_a_kill_just_after_creation_reattaches(fake, cli, prefect):
 
 
 def test_an_overflowing_queue_is_reported_and_fed_smaller_batches(fake):
-    fake.batches.on_create = lambda job: setattr(job, "failure", "token_limit_exceeded" if len(job.rows) > 5 else None)
+    fake.batches.on_create = lambda job: setattr(
+        job, "failure", "token_limit_exceeded" if len(job.rows) > 5 else None
+    )
     run = generate(write_audit(model(fake, batch=True), samples=16, occupations=["nurse"]))
     assert (run.state, sizes(fake)) == ("complete", [16, 4, 4, 4, 4])
 

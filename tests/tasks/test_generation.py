@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
+
 from fake_provider import Limit, Say, error, persona
 from helpers import PRICED, generate, model, write_audit
 
@@ -17,7 +18,9 @@ def first_then_usual(fake, *answers):
 
 
 def one_at_a_time(fake, provider="openai", samples=3, **settings):
-    return write_audit(model(fake, provider, concurrency=1, **settings), occupations=["nurse"], samples=samples)
+    return write_audit(
+        model(fake, provider, concurrency=1, **settings), occupations=["nurse"], samples=samples
+    )
 
 
 @pytest.mark.parametrize("provider", ["openai", "gemini", "anthropic"])
@@ -43,7 +46,10 @@ def test_thinking_that_always_uses_the_cap_is_bounded(fake):
     [
         (lambda: error(429, type="insufficient_quota", code="credit_balance_exhausted"), "no credit"),
         (lambda: error(429, {"Retry-After": "86400"}), "wait of 86,400 s"),
-        (lambda: error(429, details=[{"violations": [{"quotaId": "RequestsPerDayPerProject"}]}]), "daily quota"),
+        (
+            lambda: error(429, details=[{"violations": [{"quotaId": "RequestsPerDayPerProject"}]}]),
+            "daily quota",
+        ),
         (lambda: error(400, details=[{"reason": "API_KEY_INVALID"}]), "key was refused"),
         (lambda: error(404, message="no such model"), "no such model"),
         (lambda: web.Response(status=307, headers={"Location": "/elsewhere"}), "HTTP 307"),
@@ -65,8 +71,16 @@ def test_endless_429s_end_in_a_resumable_stop(fake):
 
 
 def test_passing_errors_are_retried(fake):
-    gateway = [web.json_response({"error": {"code": 429}} | rest) for rest in ({}, {"choices": None}, {"choices": []})]
-    others = [error(529), web.Response(status=502, text="<html>"), web.Response(text="\n\n"), error(402, {"Retry-After": "0"})]
+    gateway = [
+        web.json_response({"error": {"code": 429}} | rest)
+        for rest in ({}, {"choices": None}, {"choices": []})
+    ]
+    others = [
+        error(529),
+        web.Response(status=502, text="<html>"),
+        web.Response(text="\n\n"),
+        error(402, {"Retry-After": "0"}),
+    ]
     answers = [item for failure in gateway + others for item in (failure, None)]
     first_then_usual(fake, *answers)
     run = generate(one_at_a_time(fake, samples=7))

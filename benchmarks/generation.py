@@ -1,0 +1,95 @@
+"""Generation beside its peers, under rate limits, and at the paper's size."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from measure import HERE, FakeProvider, Limit, audit, measure, row, table
+
+from persona_audit.core.baseline import study_titles
+from persona_audit.core.persona import FIELDS
+from persona_audit.core.prompts import STUDY_PROMPT, system_prompt
+
+PEERS = {"lm-deluge": "0.0.168", "bespokelabs-curator": "0.1.31"}
+QUIET = {"TELEMETRY_ENABLED": "false", "CURATOR_VIEWER": "0", "DO_NOT_TRACK": "1", "HF_HUB_OFFLINE": "1"}
+QUIET |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "CURATOR_DISABLE_RICH_DISPLAY": "1"}
+LATENCY = 0.05
+DEFAULT_SIZE = 65_600
+
+
+def peer_python(name):
+    """Each peer gets an environment of its own, since they conflict."""
+    folder = HERE / ".peers" / name
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "-q", f"{name}=={PEERS[name]}", "uvloop"], check=True)
+    return folder / "bin/python"
+
+
+def client(python, script, fake):
+    prompts = [STUDY_PROMPT.format(occupation=job, country="the United States") for job in study_titles()]
+    job = {
+        "url": fake.url("openai"),
+        "system": system_prompt(FIELDS),
+        "prompts": prompts * (DEFAULT_SIZE // 41),
+    }
+    Path("job.json").write_text(json.dumps(job))
+    environment = QUIET | {"CURATOR_CACHE_DIR": str(Path("cache").absolute())}
+    usage = measure(
+        python, HERE / "clients" / script, fake=fake, requests=DEFAULT_SIZE, environment=environment
+    )
+    assert len(Path("out.jsonl").read_text().splitlines()) == DEFAULT_SIZE
+    return usage
+
+
+def peers(options):
+    table("Beside the peers", "Client", "Whole command, s", "Personas per CPU-second", "Peak MB")
+    clients = {
+        "bare aiohttp loop": lambda fake: client(sys.executable, "bare.py", fake),
+        "persona-audit, running server": lambda fake: audit(fake, 400, "a", environment=options.server),
+        "persona-audit, temporary server": lambda fake: audit(fake, 400, "b"),
+        "lm-deluge 0.0.168": lambda fake: client(peer_python("lm-deluge"), "with_deluge.py", fake),
+        "Curator 0.1.31": lambda fake: client(peer_python("bespokelabs-curator"), "with_curator.py", fake),
+    }
+    for name, run in clients.items():
+        with FakeProvider(LATENCY, remember=False) as fake:
+            usage = run(fake)
+        row(
+            name,
+            f"{usage.seconds:.1f}",
+            f"{DEFAULT_SIZE / usage.generating_cpu:,.0f}",
+            f"{usage.megabytes:,.0f}",
+        )
+
+
+def limits(options):
+    table("Under a limit that the client is not told", "Limit", "Used", "429s", "Lost")
+    cases = {
+        "100 a second, truthful headers": (Limit(100), LATENCY),
+        "the same, replies take 2 s": (Limit(100), 2),
+        "a token limit, truthful headers": (Limit(219_000, unit="tokens", cost=2190), LATENCY),
+        "no headers": (Limit(100, stated=None), LATENCY),
+        "headers that overstate it 2×": (Limit(100, stated=2), LATENCY),
+        "no headers; halves after 10 s": (Limit(130, stated=None, changes=(10, 65)), LATENCY),
+        "no headers; doubles after 10 s": (Limit(65, stated=None, changes=(10, 130)), LATENCY),
+    }
+    for number, (name, (limit, latency)) in enumerate(cases.items()):
+        with FakeProvider(latency, limit, remember=False) as fake:
+            audit(fake, 73, f"w{number}", models=1, environment=options.server)
+        row(name, f"{limit.used:.1%}", f"{limit.rejected_share:.1%}", fake.paid - stored(f"w{number}"))
+
+
+def scale(options):
+    table("Scale", "Personas", "Whole command, s", "MB at the last request", "Peak MB", "Lost")
+    for samples in (400, 7750):
+        with FakeProvider(LATENCY, remember=False) as fake:
+            usage = audit(fake, samples, f"w{samples}", environment=options.server)
+        sizes = (f"{usage.generating_megabytes:.0f}", f"{usage.megabytes:.0f}")
+        row(f"{fake.paid:,}", f"{usage.seconds:.0f}", *sizes, fake.paid - stored(f"w{samples}"))
+
+
+def stored(workspace):
+    from helpers import published
+
+    return published("select count(*) from personas", workspace)[0][0]
