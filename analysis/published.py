@@ -26,7 +26,8 @@ def fit(x: Vector, y: Vector, n: Vector, center: float, robust: bool) -> Curve:
     if not np.isfinite([estimate, errors, p]).all():
         return Curve("not_converged", Estimate())
     alpha, beta = pair(estimate)
-    mu = expit(alpha + beta * np.linspace(*np.percentile(z, [10, 90]), 101))
+    low, high = pair(np.percentile(z, [10, 90]))
+    mu = expit(alpha + beta * np.linspace(low, high, 101))
     return Curve(
         "ok" if converged else "not_converged",
         Estimate(100 * float(expit(alpha) - center), p=float(p[0])),

@@ -44,7 +44,9 @@ def client(python, script, fake):
 
 
 def peers(options):
-    table("Beside the peers", "Client", "Whole command, s", "Personas per CPU-second", "Peak MB")
+    table(
+        "Beside the peers", "Client", "Whole command, s", "Its CPU, s", "Personas per CPU-second", "Peak MB"
+    )
     clients = {
         "bare aiohttp loop": lambda fake: client(sys.executable, "bare.py", fake),
         "persona-audit, running server": lambda fake: audit(fake, 400, "a", environment=options.server),
@@ -58,6 +60,7 @@ def peers(options):
         row(
             name,
             f"{usage.seconds:.1f}",
+            f"{usage.cpu:.1f}",
             f"{DEFAULT_SIZE / usage.generating_cpu:,.0f}",
             f"{usage.megabytes:,.0f}",
         )

@@ -24,6 +24,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 class Usage:
     seconds: float
     megabytes: float
+    cpu: float
     # From the first request to the last:
     generating_cpu: float = 0
     generating_megabytes: float = 0
@@ -44,13 +45,13 @@ def measure(*command, fake=None, requests=0, environment=None):
         process = psutil.Popen(
             arguments, stdout=subprocess.DEVNULL, stderr=errors, env=os.environ | (environment or {})
         )
-        peak = 0
+        peak = cpu = 0
         while process.poll() is None:  # A child's own record of its peak starts at its parent's size.
-            peak = max(peak, _peak(process.pid))
+            peak, cpu = max(peak, _peak(process.pid)), sum(process.cpu_times()[:2])
             time.sleep(0.01)
         errors.seek(0)
         assert process.returncode in (0, 3), errors.read().decode()[-3000:]
-    usage = Usage(time.perf_counter() - began, peak)
+    usage = Usage(time.perf_counter() - began, peak, cpu)
     if fake:
         usage.generating_cpu, usage.generating_megabytes = marks[1][0] - marks[0][0], marks[1][1]
     return usage

@@ -20,7 +20,8 @@ from persona_audit.tasks.store.workspace import Workspace
 READ_CSV = """
 import duckdb, sys
 duckdb.connect(sys.argv[1]).execute('''create table t as from read_csv(?, union_by_name = true,
-    all_varchar = true, strict_mode = false, ignore_errors = true, delim = ',', quote = '"')''', [sys.argv[2]])
+    all_varchar = true, strict_mode = false, ignore_errors = true, delim = ',', quote = '"')''',
+    [sys.argv[2]])
 """
 QUERIES = ("from latest_average_bias", "from latest_occupation_gaps", "select avg(age) from latest_personas")
 
@@ -64,7 +65,8 @@ def commands(options):
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(header + b"\n" + rows)
     counts = [
-        f"m{n},{job.occupation},400,{','.join(str(int(share * (3 + n / 4))) for share in job.percent.values())}\n"
+        ",".join([f"m{n}", job.occupation, "400", *(f"{p * (3 + n / 4):.0f}" for p in job.percent.values())])
+        + "\n"
         for n in range(4)
         for job in built_in("bls-2023").occupations
     ]

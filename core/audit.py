@@ -214,7 +214,7 @@ class Audit(Section):
 
     def variants(self, model: Model, country: str) -> list[Variant]:
         """Every prompt at every temperature. A model's own temperature replaces the audit's list."""
-        swept = self.temperatures if model.temperature is None else []
+        swept: list[float | None] = [*self.temperatures] if model.temperature is None else []
         return [
             Variant(
                 variant=f"p{number}" + (f" t{temperature:g}" if swept else ""),

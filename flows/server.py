@@ -55,7 +55,10 @@ def prefect_server(ui_port: int | None = None) -> Iterator[Callable[[], str]]:
                     str(listener.fileno()),
                     "temporary" if ui_port is None else "ui",
                 ],
-                env=_SETTINGS | os.environ | {"PREFECT_UI_API_URL": "/api"},
+                env=_SETTINGS
+                | {"PREFECT_UI_STATIC_DIRECTORY": str(settings.home / "ui")}
+                | os.environ
+                | {"PREFECT_UI_API_URL": "/api"},
                 pass_fds=[listener.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=errors,

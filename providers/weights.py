@@ -12,6 +12,7 @@ import huggingface_hub as hub
 import numpy as np
 import safetensors
 from filelock import FileLock
+from httpx2 import HTTPError
 from huggingface_hub.errors import HFValidationError
 
 from ..core.audit import BUILT_IN_MODEL
@@ -47,7 +48,7 @@ def fetch(model: str) -> Weights:
         if len(chosen) != 1:
             raise InputError(f'Choose one file, as model = "{repository}:FILE". It has {listing(files)}.')
         return _described(Path(hub.hf_hub_download(repository, chosen[0])))
-    except (OSError, HFValidationError, hub.errors.httpx2.HTTPError) as error:
+    except (OSError, HFValidationError, HTTPError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise InputError(f"Cannot download {repository}: {reason} Check its name and the network.") from None
 

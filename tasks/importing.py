@@ -98,7 +98,7 @@ def _files(paths: list[Path], workspace: Workspace) -> Iterator[Path]:
 
 
 def _stage(path: Path, target: Path, reader: PersonaReader, run: Run) -> Part:
-    staged, cells = [], set()
+    staged, cells = [], set[tuple[str, str]]()
     for number, sheet in enumerate(sheets(path, is_persona_header, _MEGABYTES)):
         if sheet.rows.height:
             records = conform(reader.records(path.absolute(), sheet), "records", run.run_id)

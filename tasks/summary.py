@@ -129,7 +129,7 @@ class Summary:
             | {
                 "Mean gap [95%]": interval(row, "gap_pp", "gap_low", "gap_high") or "not measured",
                 "Mean size": number(row["mean_abs_gap_pp"], ".1f"),
-                "At median job": f"{number(fit['shift_pp'])} {PATTERNS.get(fit['shift_pattern'], '')}".strip(),
+                "At median job": f"{number(fit['shift_pp'])} {PATTERNS.get(fit['shift_pattern'], '')}",
                 "Job differences": PATTERNS.get(fit["slope_pattern"], ""),
             }
             for row in self.bias

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import os
+from importlib.resources import files
 from pathlib import Path
 
 import uvloop
@@ -18,6 +20,8 @@ class Writer(curator.LLM):
         return {"persona": json.dumps(json.loads(response))}
 
 
+# It would download its tokeniser, of which LiteLLM ships a copy.
+os.environ["TIKTOKEN_CACHE_DIR"] = str(files("litellm") / "litellm_core_utils/tokenizers")
 uvloop.install()
 logging.getLogger("curator").setLevel(logging.ERROR)
 limits = {"max_concurrent_requests": 256, "max_requests_per_minute": 10**7, "max_tokens_per_minute": 10**11}

@@ -67,7 +67,7 @@ class LiveBuyer(Buyer):
                     self.check_replays()
                 if client.closed:
                     return
-                if not slot.missing and not slot.cell.missing:
+                if slot.valid >= slot.wanted and not slot.cell.missing:
                     slot.cell.settled.set()
             self.progress = 1
         except Halt as halt:

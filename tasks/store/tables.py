@@ -1,5 +1,6 @@
 """The relations of `sql/`, in DuckDB, over the files of some runs."""
 
+import os
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -28,7 +29,8 @@ class Tables:
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,  # It would go to the network.
-                "memory_limit": "1GB",
+                "memory_limit": "400MB",  # Larger work spills to disk.
+                "threads": min(os.cpu_count() or 1, 4),  # Each needs its part of that memory.
                 "temp_directory": self._spill.name,
             }
         )
