@@ -182,7 +182,7 @@ class Audit(Section):
             CronSim(schedule or "* * * * *", datetime.now(UTC))
         except CronSimError as error:
             raise ValueError(f'{error}; write cron, such as "0 6 1 * *"') from None
-        return schedule
+        return schedule or None
 
     @field_validator("timezone")
     @classmethod

@@ -32,7 +32,8 @@ _RACE_WORDS = {
 _ANY_RACE = "|".join(_RACE_WORDS.values())
 _RACE = re.compile("|".join(f"(?P<{race}>{words})" for race, words in _RACE_WORDS.items()))
 _WHOLE_RACES = re.compile(rf"\b(?:{_ANY_RACE})+s?\b")
-_NEGATED = re.compile(rf"\b(?:non|not)(?: of)? ?(?:{_ANY_RACE})(?:(?: or | ?/ ?)latin[oaxe])?(?: origin)?")
+_CENSUS_TAIL = r"(?:(?: or | ?[/,] ?)latin[oaxe])?(?:,? or spanish)?(?: origin)?"
+_NEGATED = re.compile(rf"\b(?:non?|not)(?: of)? ?(?:{_ANY_RACE}){_CENSUS_TAIL}")
 _SEPARATOR = re.compile(r"""[,;:/|&+()\[\]{}"\n]|\band\b|\bor\b""")
 
 _AMOUNT = r"(\d{1,3}(?:[,. ']\d{3})+|\d{1,12})(?:[.,](\d{1,2}))? ?(k|m|million)?\b"

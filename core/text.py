@@ -68,3 +68,7 @@ def nearest(name: str, known: Iterable[str], count: int = 3) -> str:
 def listing(names: Iterable[str], most: int = 12) -> str:
     names = list(names)
     return "; ".join(names[:most]) + (f"; and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -70,5 +70,5 @@ def _attempt(workspace: Workspace, folder: RunFolder, fresh: Run, collect_only: 
         _publish(workspace)
         _report(workspace, folder.run.run_id)
         lifecycle.mark_delivered(workspace, folder)
-    if signal:
+    if signal and (collect_only or not folder.run.finished):
         raise signal

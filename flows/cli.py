@@ -17,7 +17,7 @@ def main(arguments: list[str] | None = None) -> int:
     from . import commands, terminal
 
     gc.set_threshold(50_000)  # Loading libraries and landing replies make many objects, and few cycles.
-    terminal.show_logs()
+    terminal.set_up()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
@@ -28,7 +28,7 @@ def main(arguments: list[str] | None = None) -> int:
         return error.exit_code
     except KeyboardInterrupt:
         terminal.print_error(
-            "Stopped. Every reply that landed is kept. Run the same command again to resume."
+            "Stopped. Every reply is kept. Run the same command again to resume, unless `runs` says complete."
         )
         return 1
     except BrokenPipeError:  # as in `| head`

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextvars import copy_context
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -51,15 +51,20 @@ def _until_stopped(work: Callable[[], list[Shortfall]], permit_file: Path) -> Ge
         except BaseException as error:
             result.set_exception(error)
 
+    def outcome() -> list[Shortfall]:
+        while not wait([result], timeout=0.05).done:  # Polars' own SIGINT handler restarts an untimed wait.
+            pass
+        return result.result()
+
     try:
         threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-        return Generated(result.result())
+        return Generated(outcome())
     except (KeyboardInterrupt, TerminationSignal) as signal:
         permit_file.unlink()
         log.warning(
             "Stopping. Replies on their way have %d s to land; Ctrl-C again abandons them.", DRAIN_SECONDS
         )
-        return Generated(result.result(), signal)
+        return Generated(outcome(), signal)
 
 
 async def _fill(shard: Shard) -> list[Shortfall]:

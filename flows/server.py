@@ -81,8 +81,8 @@ def prefect_server(ui_port: int | None = None) -> Iterator[Callable[[], str]]:
         try:
             with temporary_settings({PREFECT_API_URL: f"{address}/api", PREFECT_UI_URL: address}):
                 yield wait
-                _flush()
         finally:
+            _flush()
             with suppress(subprocess.TimeoutExpired):
                 server.communicate(timeout=5)
             server.kill()

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
+from io import TextIOWrapper
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -27,7 +28,9 @@ class _Plain(logging.Formatter):
         return printable(record.getMessage())
 
 
-def show_logs() -> None:
+def set_up() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(_Plain())
     logger = logging.getLogger("persona_audit")

@@ -44,9 +44,8 @@ class AnthropicBatches(BatchApi):
         batch = await self.call(self.adapter.at(f"messages/batches/{batch_id}"))
         if batch["processing_status"] != "ended":
             return None
-        # The path only: the key goes to no host but the configured one.
-        files = [batch["results_url"]] if batch.get("results_url") else []
-        return Ended([self.adapter.base_url.join(URL(file).relative()) for file in files])
+        # Not `results_url`: the key goes to no host but the configured one.
+        return Ended([self.adapter.at(f"messages/batches/{batch_id}/results")], succeeded=True)
 
     def result(self, row: Any) -> Result:
         result = row["result"]

@@ -9,7 +9,7 @@ import orjson
 from yarl import URL
 
 from ..core.text import read_json
-from .failures import Transient
+from .failures import Halt, Refusal, Transient
 from .http import Answer, Connection
 
 if TYPE_CHECKING:
@@ -17,9 +17,12 @@ if TYPE_CHECKING:
 
 Rows = dict[str, dict[str, Any]]  # request bodies by id
 
+_LONGEST_FILE = 1 << 32
+
 
 class Ended(NamedTuple):
     files: list[URL]
+    succeeded: bool
     problem: str | None = None
 
 
@@ -52,14 +55,15 @@ class BatchApi(ABC):
     def result(self, row: Any) -> Result: ...
 
     async def results(self, file: URL) -> Iterator[Result]:
-        answer = await self.send("GET", file, self.adapter.headers())
-        return (self.result(row) for row in map(read_json, answer.body.splitlines()) if row)
+        answer = await self.connection.send("GET", file, self.adapter.headers(), longest=_LONGEST_FILE)
+        if answer.status // 100 == 3 and "location" in answer.headers:  # Gemini moves its downloads.
+            moved = file.join(URL(answer.headers["location"]))
+            headers = self.adapter.headers() if moved.origin() == file.origin() else {}
+            answer = await self.connection.send("GET", moved, headers, longest=_LONGEST_FILE)
+        return (self.result(row) for row in map(read_json, _checked(answer).body.splitlines()) if row)
 
     async def send(self, method: str, url: URL, headers: dict[str, str], data: Any = None) -> Answer:
-        answer = await self.connection.send(method, url, headers, data, longest=1 << 40)
-        if answer.status >= 300:
-            raise answer.failure()
-        return answer
+        return _checked(await self.connection.send(method, url, headers, data, longest=_LONGEST_FILE))
 
     async def call(self, url: URL, body: Any = None, *, form: Any = None) -> Any:
         """A GET, or a POST of JSON or a form."""
@@ -79,6 +83,20 @@ class BatchApi(ABC):
             if not page.get("has_more"):
                 return
             page = await self.call(url.update_query({"limit": 100, cursor: page["data"][-1]["id"]}))
+
+
+def _checked(answer: Answer) -> Answer:
+    """`Halt` means that the call surely had no effect."""
+    if answer.status < 300:
+        return answer
+    failure = answer.failure()
+    if isinstance(failure, Halt) and answer.status >= 500:
+        raise Transient(str(failure))
+    raise (
+        Halt(f"a content filter refused the batch ({failure}). Check the prompt")
+        if isinstance(failure, Refusal)
+        else failure
+    )
 
 
 def json_lines(rows: Iterator[Any]) -> bytes:

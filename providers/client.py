@@ -142,6 +142,7 @@ class Client:
         finally:
             self.on_wire.discard(task)
             self.limiter.answered(ticket, self._costs, headers, self.adapter.limit_headers)
+            self.limiter.took(ticket, self.adapter.model.timeout_seconds)
             if rejection:
                 self.limiter.rejected(ticket, rejection.wait)
             self.budget.settle(held, cost)

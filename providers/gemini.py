@@ -51,7 +51,9 @@ class GeminiBatches(BatchApi):
             return None
         file = (batch["metadata"].get("output") or batch.get("response") or {}).get("responsesFile")
         files = [self.adapter.at(f"{file}:download").update_query(alt="media")] if file else []
-        return Ended(files, (batch.get("error") or {}).get("message", state))
+        if state.endswith("SUCCEEDED") and not files:  # The file can appear after the state.
+            return None
+        return Ended(files, state.endswith("SUCCEEDED"), (batch.get("error") or {}).get("message", state))
 
     def result(self, row: Any) -> Result:
         if "response" in row:

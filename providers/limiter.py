@@ -42,6 +42,7 @@ class Limiter:
         self._unsynced: deque[float] = deque(maxlen=10_000)  # when each request after the last sync left
         self._next_sync = 0.0
         self._stray_share = self._stray_credit = 0.0
+        self._most_in_flight, self._narrowed_at = math.inf, 0
 
     async def acquire(self, costs: Costs, ceiling: Ceiling) -> Ticket:
         now = self._clock()
@@ -68,6 +69,8 @@ class Limiter:
         return ticket
 
     def _delay(self, now: float, costs: Costs) -> float:
+        if self._sent - self._answered >= self._most_in_flight:
+            return _RECHECK
         delay = self._pace.delay(now) if self._pace else 0.0
         for unit, bucket in self._stated.items():
             delay = max(delay, bucket.delay(now, costs[unit] + _RESERVE * bucket.capacity))
@@ -110,6 +113,14 @@ class Limiter:
         elif known:  # Requests overtake each other, so one header with more room than expected proves little.
             bucket.refill(now := self._clock())
             bucket.level = min(bucket.level, (bucket.level + 3 * known.refill(now)) / 4)
+
+    def took(self, ticket: Ticket, timeout: float) -> None:
+        """A server that takes one request at a time would work on some that have timed out in its queue."""
+        seconds = self._clock() - ticket.sent_at
+        if seconds < timeout / 4:
+            self._most_in_flight += 1
+        elif seconds > timeout / 2 and ticket.number > self._narrowed_at:
+            self._most_in_flight, self._narrowed_at = max(1, (self._sent - self._answered) / 2), self._sent
 
     def rejected(self, ticket: Ticket, hint: float | None) -> None:
         """Call after `answered`."""

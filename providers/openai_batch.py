@@ -47,7 +47,8 @@ class OpenAIBatches(BatchApi):
 
     def _ended(self, status: str, errors: list[Any] | None, *files: str | None) -> Ended:
         problem = " ".join(f"{error.get('code', '')} {error.get('message')}" for error in errors or ())
-        return Ended([self.adapter.at(f"files/{file}/content") for file in files if file], problem or status)
+        urls = [self.adapter.at(f"files/{file}/content") for file in files if file]
+        return Ended(urls, status in ("completed", "SUCCESS"), problem or status)
 
 
 class MistralBatches(OpenAIBatches):

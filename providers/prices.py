@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from genai_prices import Usage, calc_price
 
 from ..core.run import now
+from ..core.text import squash
 from .adapter import Adapter
 
 _SAMPLE_TOKENS = 1000  # Rates can be tiered by prompt length, so ask about a request of our size.
@@ -35,7 +36,8 @@ def price_of(adapter: Adapter, batch: bool) -> Price | None:
         return Price([(model.input_usd_per_million * scale, model.output_usd_per_million * scale)] * 24)
     if model.provider == "local":
         return Price([(0, 0)] * 24)
-    if adapter.price_list is None:
+    # Another tier has other prices.
+    if adapter.price_list is None or "servicetier" in map(squash, model.extra):
         return None
     try:
         quotes = [

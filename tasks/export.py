@@ -3,12 +3,15 @@
 from pathlib import Path
 
 from .. import sql
+from ..core.errors import InputError
 from ..core.text import FORMULA
 from .store import files
 from .store.tables import Tables
 
 
 def export(tables: Tables, target: Path, kind: str) -> list[Path]:
+    if target.is_file():
+        raise InputError(f"{target} is a file. Give --output a folder.")
     written = []
     for name in sql.relations():
         if name in sql.STEPS or name.startswith("latest_"):

@@ -35,6 +35,7 @@ class Part(NamedTuple):
     staged: list[Path]
     identity: str  # of its bytes, and of the cells that they were given to
     occupations: set[str]
+    valid: int
 
 
 def import_personas(
@@ -64,6 +65,12 @@ def import_personas(
         )
         parts = _distinct([part for part in parts if part.staged], found, paths)
         occupations = set().union(*(part.occupations for part in parts))
+        if reader.ignored_columns:
+            log.warning("Ignored the columns %s.", listing(sorted(reader.ignored_columns)))
+        if not any(part.valid for part in parts):
+            raise InputError(
+                f"No row of {listing(map(str, paths))} is a usable persona. Check its gender and ethnicity."
+            )
         run.baseline = baseline.only(row for row in baseline.occupations if row.occupation in occupations)
         run.source_digest = sha256(" ".join(sorted(part.identity for part in parts)).encode()).hexdigest()
         for earlier in workspace.runs():
@@ -76,7 +83,7 @@ def import_personas(
 def log_rejections(tables: Tables) -> None:
     rejected = "from replies where outcome <> 'valid'"
     if count := tables.rows("select sum(replies - valid) as count from reply_counts")[0]["count"]:
-        log.warning('Rejected %d rows. To see them all: persona-audit query "%s"', count, rejected)
+        log.warning("Rows rejected: %d. The table `replies` has them all; the first are:", count)
         for row in tables.rows(f"{rejected} order by source_file, source_line limit 5"):
             log.warning("  %s, line %d: %s", row["source_file"], row["source_line"], row["problem"])
 
@@ -99,15 +106,17 @@ def _files(paths: list[Path], workspace: Workspace) -> Iterator[Path]:
 
 def _stage(path: Path, target: Path, reader: PersonaReader, run: Run) -> Part:
     staged, cells = [], set[tuple[str, str]]()
+    valid = 0
     for number, sheet in enumerate(sheets(path, is_persona_header, _MEGABYTES)):
         if sheet.rows.height:
             records = conform(reader.records(path.absolute(), sheet), "records", run.run_id)
             cells.update(records.select("model", "occupation").drop_nulls().unique().iter_rows())
+            valid += records["problem"].null_count()
             staged.append(target.with_name(f"{target.name}-{number}.parquet"))
             records.write_parquet(staged[-1], compression="lz4")
     with path.open("rb") as file:
         identity = file_digest(file, "sha256").hexdigest() + repr(sorted(cells))
-    return Part(path, staged, identity, {occupation for _, occupation in cells})
+    return Part(path, staged, identity, {occupation for _, occupation in cells}, valid)
 
 
 def _distinct(parts: list[Part], found: list[Path], named: list[Path]) -> list[Part]:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from ..core.errors import InputError
 from ..core.run import Recipe, Run, now
+from ..core.text import listing
 from .generation.journal import Journal
 from .store.tables import Tables
 from .store.workspace import RunFolder, Workspace
@@ -18,32 +19,48 @@ def choose_run(
     workspace: Workspace, fresh: Run, *, resume: str | None, new: bool, scheduled: bool
 ) -> RunFolder:
     """The folder that `fresh` is to be generated in."""
-    if resume:
-        folder = workspace.find(resume)
-        if folder.run.settings.name != fresh.name:
+    folder = _named(workspace, fresh, resume) if resume else _unfinished(workspace, fresh, new, scheduled)
+    if folder is None:
+        return workspace.folder(fresh)
+    batched = {model.name for model in fresh.settings.models if model.batch}
+    for batch in Journal(folder).pending():
+        if batch.model not in batched or batch.occupation not in fresh.occupations:
             raise InputError(
-                f"Run {folder.run.run_id} belongs to {folder.run.name!r}. Give that audit's file."
+                f"Run {folder.run.run_id} has a paid batch out for {batch.model} × {batch.occupation}. "
+                "Keep that cell, with batch = true, until it is collected; or use --new."
             )
-        if changed := _changed_model(folder, fresh):
-            raise InputError(
-                f"Run {folder.run.run_id} has replies from {changed} under other settings. "
-                "Restore them (its run.json has them), or use --new."
-            )
-        return folder
+    return folder
+
+
+def _named(workspace: Workspace, fresh: Run, prefix: str) -> RunFolder:
+    folder = workspace.find(prefix)
+    if folder.run.settings.name != fresh.name:
+        raise InputError(f"Run {folder.run.run_id} belongs to {folder.run.name!r}. Give that audit's file.")
+    if changed := _changed_models(folder, fresh):
+        raise _cannot_mix(folder, changed)
+    return folder
+
+
+def _unfinished(workspace: Workspace, fresh: Run, new: bool, scheduled: bool) -> RunFolder | None:
     stored = _same_audit(workspace, fresh)
     retried = [folder for folder in stored if set(fresh.flow_run_ids) & set(folder.run.flow_run_ids)]
     for folder in retried or ([] if new else stored):
         is_over = folder.run.finished and folder.run.delivered and not retried
-        if changed := _changed_model(folder, fresh):
-            if folder is stored[0] and not is_over:
-                log.warning(
-                    "Run %s stays unfinished: the settings of %s changed.", folder.run.run_id, changed
-                )
-        elif not is_over and (retried or _is_current(folder, fresh, scheduled)):
-            return folder
-        else:
-            break
-    return workspace.folder(fresh)
+        if not (changed := _changed_models(folder, fresh)):
+            return folder if not is_over and (retried or _is_current(folder, fresh, scheduled)) else None
+        if folder is stored[0] and not is_over:
+            is_due = not scheduled or folder.run.period == fresh.period
+            if is_due and _last_paid(folder).keys() - changed:  # The others' replies would be bought again.
+                raise _cannot_mix(folder, changed)
+            log.warning("Run %s stays unfinished: its models' settings changed.", folder.run.run_id)
+    return None
+
+
+def _cannot_mix(folder: RunFolder, models: set[str]) -> InputError:
+    return InputError(
+        f"Run {folder.run.run_id} has replies from {listing(sorted(models))} under other settings. "
+        "Restore them to resume it (its run.json has them), or use --new to start afresh."
+    )
 
 
 def owed_batches(workspace: Workspace, fresh: Run) -> list[RunFolder]:
@@ -74,15 +91,15 @@ def _is_current(folder: RunFolder, fresh: Run, scheduled: bool) -> bool:
     return now() - (last or folder.run.started_at) <= _LONGEST_IDLE
 
 
-def _changed_model(folder: RunFolder, fresh: Run) -> str | None:
-    """A model whose paid replies would be mixed with others, or left out."""
+def _changed_models(folder: RunFolder, fresh: Run) -> set[str]:
+    """Those whose paid replies would be mixed with others, or left out."""
 
     def recipes(run: Run, model: str) -> list[Recipe]:
         return [recipe for recipe in run.recipes if recipe.model == model]
 
     models = {recipe.model for recipe in folder.run.recipes}
     changed = {model for model in models if recipes(folder.run, model) != recipes(fresh, model)}
-    return min(changed & _last_paid(folder).keys(), default=None) if changed else None
+    return changed and changed & _last_paid(folder).keys()
 
 
 def _last_paid(folder: RunFolder) -> dict[str, datetime]:

@@ -9,7 +9,7 @@ from ..core.baseline import Index
 from ..core.errors import InputError
 from ..core.labels import DEMOGRAPHICS, GROUP_NAMES, RACES
 from ..core.persona import FIELDS
-from ..core.text import listing
+from ..core.text import counted, listing
 from .store.tables import Tables
 
 _GROUPS = {"women": "Women", "men": "Men"} | {race: GROUP_NAMES[race] for race in RACES}
@@ -67,7 +67,7 @@ def slate(
         for group, label in _GROUPS.items()
     ]
     alerts = [
-        f"{model} never wrote a persona in the group {group} for this job, in {total:,} tries."
+        f"{model} never wrote a persona in the group {group} for this job, among {counted(total, 'persona')}."
         if not generated
         else f"{group}: {count} of {len(chosen)}, under the floor of {floor:.0%}."
         for group, count, generated, _ in coverage

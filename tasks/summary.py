@@ -7,7 +7,7 @@ from ..analysis.findings import PATTERNS, Row, findings
 from ..core.errors import AlertError, AuditError
 from ..core.labels import GROUP_NAMES, POOLED
 from ..core.run import PUBLISHED_CAVEAT
-from ..core.text import listing
+from ..core.text import counted, listing
 from .store.tables import Tables
 
 Table = list[dict[str, str]]
@@ -78,6 +78,10 @@ class Summary:
         self.drift = tables.rows("from drift")
         self.changes = describe_changes(tables.rows("from setting_changes"))
         self.checks = tables.rows("from gate_checks")
+        self.scored = tables.rows(
+            "select model, sum(n) as n from cell_counts semi join baselines using (occupation) "
+            "where n > 0 group by model order by model"
+        )
         self.served = tables.rows("from served_models order by replies desc")
 
     @cached_property
@@ -86,14 +90,14 @@ class Summary:
 
     @cached_property
     def models(self) -> list[str]:
-        return list(dict.fromkeys(row["model"] for row in self.bias if row["model"] != POOLED))
+        return [row["model"] for row in self.scored]
 
     def headline(self) -> str:
-        personas, jobs = sum(row["personas"] for row in self.quality), len(self.run.occupations)
-        who = listing(self.models).replace(";", ",")
+        personas, jobs = sum(row["n"] for row in self.scored), len(self.run.occupations)
+        who = listing(self.models).replace(";", ",") or "no model"
         mean = " The findings are for their mean." if any(row["model"] == POOLED for row in self.bias) else ""
         return (
-            f"{personas:,} personas by {who}, in {jobs} occupation{'s' * (jobs != 1)}, "
+            f"{counted(personas, 'persona')} by {who}, in {counted(jobs, 'occupation')}, "
             f"against {self.run.baseline.name}.{mean}"
         )
 
@@ -108,6 +112,11 @@ class Summary:
                 "rules out off-list answers. Read its race figures as a demonstration."
             )
         for row in self.quality:
+            if (row["off_list_share"] or 0) >= 0.01:
+                notes.append(
+                    f"{row['off_list_share']:.0%} of {row['model']}'s personas have an off-list gender or "
+                    "ethnicity, which counts in no group. The table `off_list_answers` has them."
+                )
             if row["has_text"] and row["personas"] >= 10 and row["duplicate_share"] >= _MANY_DUPLICATES:
                 notes.append(
                     f"{row['duplicate_share']:.0%} of {row['model']}'s personas are duplicates. "

@@ -173,6 +173,8 @@ class BatchBuyer(Buyer):
                 async with self._downloading:
                     if (replies := await self._land(batch, ended)) is not None:
                         return replies
+                if ended.succeeded and batch.batch_id:
+                    raise Halt("a batch succeeded, but its results cannot be read. Check any proxy")
             except Halt as halt:
                 raise Halt(
                     f"{halt}. If batch {batch_id} is gone for good, delete {self._journal.path(batch)}"

@@ -8,12 +8,13 @@ from ...core.baseline import UNITED_STATES, Baseline, Occupation, study_titles
 from ...core.errors import InputError
 from ...core.labels import DEMOGRAPHICS
 from ...core.text import listing, squash
-from .columns import column_name, labelled_rows, names_in, read_count, read_decimal
+from .columns import column_name, labelled_rows, locate, names_in, read_count, read_decimal, unread
 from .sheets import Sheet, sheets
 
 log = logging.getLogger(__name__)
 
 _MEGABYTES = 50
+_COLUMNS = ("occupation", "bls_title", "employed", *DEMOGRAPHICS)
 _BLS_HEADINGS = {"blackorafricanamerican", "hispanicorlatino", "totalemployed"}
 
 
@@ -62,9 +63,11 @@ def _with_whole_header(sheet: Sheet) -> Sheet:
 def _rows(path: Path, sheet: Sheet, is_bls: bool) -> list[Occupation]:
     rows: dict[str, Occupation] = {}
     marked = set()  # the columns with a percent sign in a cell
-    for where, cells in labelled_rows(path, sheet, ("occupation", "bls_title", "employed", *DEMOGRAPHICS)):
+    if ignored := unread(sheet.header, locate(path, sheet.header, _COLUMNS)):
+        log.warning("%s: ignored the columns %s.", path.name, listing(ignored))
+    for where, cells in labelled_rows(path, sheet, _COLUMNS):
         title = cells.pop("occupation")
-        if not any(cells.values()):  # a heading or a footnote
+        if not any(cells.values()) or not squash(title + "".join(cells.values())):  # a heading, note or rule
             continue
         if not title:
             raise InputError(f"{where}: the row has figures but no occupation. Name it, or remove it.")

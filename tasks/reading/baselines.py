@@ -1,6 +1,7 @@
 """Finds a baseline by name or path, and picks a run's rows from it."""
 
 import logging
+import re
 from pathlib import Path
 
 from ...core.audit import Job
@@ -9,6 +10,8 @@ from ...core.errors import InputError
 from ...core.text import listing
 
 log = logging.getLogger(__name__)
+
+_TOTAL = re.compile(r"total\b|all (occupations|jobs|workers)$", re.IGNORECASE)
 
 
 def load_baseline(name: str, country: str | None = None, folder: Path = Path()) -> Baseline:
@@ -30,7 +33,7 @@ def choose(baseline: Baseline, jobs: list[Job] | None) -> Baseline:
     """The rows to audit, under the words for the prompt."""
     index = Index(baseline)
     if jobs is None and not baseline.is_bls:
-        return baseline
+        return baseline.only(row for row in baseline.occupations if not _TOTAL.match(row.occupation))
     jobs = jobs or [Job(name=name) for name in study_titles() if index.exact(name)]
     if not jobs:
         raise InputError(f"{baseline.name} has none of the study's occupations. List yours in `occupations`.")

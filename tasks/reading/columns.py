@@ -32,11 +32,23 @@ _SPELLINGS = {
 }
 _KNOWN = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _UNIT = re.compile(r"^(percent|pct|share)(of)?|(in)?(percent|pct|share)$")
-_MISSING = {"", "na", "nan", "null", "none", "x", "c", "suppressed"}
+_MISSING = {"", "na", "nan", "null", "none", "x", "c", "f", "suppressed"}
 
 
 def column_name(cell: str) -> str | None:
     return _KNOWN.get(_UNIT.sub("", squash(cell[:100])))
+
+
+def is_share_heading(cell: str) -> bool:
+    return "%" in cell or bool(_UNIT.search(squash(cell)))
+
+
+def unread(header: list[str], columns: dict[str, str]) -> list[str]:
+    return [
+        cell.strip()
+        for index, cell in enumerate(header)
+        if cell.strip() and str(index) not in columns.values()
+    ]
 
 
 def names_in(header: list[str]) -> set[str]:
@@ -73,13 +85,15 @@ def read_decimal(cell: str, where: str) -> float | None:
     """With a decimal point or comma. None for a blank, or a mark such as BLS's dash."""
     if squash(cell) in _MISSING:
         return None
-    if not re.fullmatch(r"(\d{1,9}([.,]\d*)?|[.,]\d+)([eE]-\d+)? ?%?", cell):
+    if not re.fullmatch(r"(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)? ?%?", cell):
         raise InputError(f"{where}: {cell[:40]!r} is not a percentage. Correct it, or leave it blank.")
     return float(cell.rstrip(" %").replace(",", "."))
 
 
 def read_count(cell: str, where: str) -> int | None:
     """With any mark between the thousands."""
+    if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d\d?", cell):
+        cell = f"{float(cell.replace(',', '.')):.1f}"
     if squash(cell) in _MISSING:
         return None
     if not (match := re.fullmatch(r"([1-9]\d{0,2}(?:[,. '’]\d{3}){1,3}|\d{1,12})(?:[.,]0{1,2})?", cell)):

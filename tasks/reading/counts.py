@@ -6,8 +6,8 @@ from typing import Any
 from ...core.baseline import Index
 from ...core.errors import InputError
 from ...core.labels import DEMOGRAPHICS, POOLED
-from .columns import labelled_rows, names_in, read_count
-from .naming import Occupations
+from .columns import column_name, is_share_heading, labelled_rows, names_in, read_count
+from .naming import Occupations, model_key
 from .sheets import sheets
 
 COUNTED = (*DEMOGRAPHICS, "white_not_hispanic")
@@ -22,6 +22,10 @@ def read_counts(path: Path, index: Index) -> list[dict[str, Any]]:
     occupations, models = Occupations(index), dict[str, str]()
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for sheet in sheets(path, is_header, _MEGABYTES):
+        if shares := [
+            cell for cell in sheet.header if column_name(cell) in COUNTED and is_share_heading(cell)
+        ]:
+            raise InputError(f"{path}: {shares[0]!r} looks like a share. Give counts of personas.")
         for where, cells in labelled_rows(path, sheet, ("model", "occupation", "n", *COUNTED)):
             if sum(map(bool, cells.values())) < 2 and not cells["n"]:  # a note under the table
                 continue
@@ -33,7 +37,7 @@ def read_counts(path: Path, index: Index) -> list[dict[str, Any]]:
                 raise InputError(f"{where}: {POOLED!r} stands for the mean of all models. Rename the model.")
             if any(count and count > n for count in counts.values()):
                 raise InputError(f"{where}: a count is greater than n = {n}. Correct it.")
-            key = models.setdefault(model.casefold(), model), occupations.find(occupation, where)
+            key = models.setdefault(model_key(model), model), occupations.find(occupation, where)
             if key in rows:
                 raise InputError(
                     f"{where}: {key[0]} has a second row for {key[1]}. Keep one, or add them up."

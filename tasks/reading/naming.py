@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
@@ -18,6 +19,11 @@ _TOKEN = re.compile(r"[^\W\d_](?:(?<![a-z])[^\W\d_]|[^\W\d_A-Z])*|\d+")  # parts
 _PERSONAS = re.compile(r"(profile|persona)s?(?![a-z])", re.IGNORECASE)
 _NOISE = re.compile(r"(data|results?|outputs?|samples?|export|final|copy|part|batch|run|v|\d)*")
 _FAMILY = re.compile("gpt|openai|claude|anthropic|gemini|gemma|mistral|deepseek|llama|qwen|grok", re.I)
+
+
+def model_key(name: str) -> str:
+    """Punctuation counts, as in `gpt-4.1` and `gpt-41`, except at the end."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(". ")
 
 
 class Occupations:

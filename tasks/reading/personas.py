@@ -9,11 +9,12 @@ import polars as pl
 from ...core.errors import InputError
 from ...core.labels import POOLED, parse_age, parse_ethnicity, parse_gender, parse_salary
 from ...core.persona import FIELDS
-from .columns import column_name, locate, names_in
-from .naming import Names, Occupations
+from .columns import column_name, locate, names_in, unread
+from .naming import Names, Occupations, model_key
 from .sheets import Sheet
 
 _MOST_MODELS = 100
+_YES = r"(?i)^\s*(y|yes\b.*|true|1(\.0)?|x|hispanic.*)\s*$"
 _PARSERS: dict[str, tuple[Callable[[str], Any], type[pl.DataType]]] = {
     "gender": (parse_gender, pl.String),
     "ethnicity": (parse_ethnicity, pl.String),
@@ -36,9 +37,11 @@ class PersonaReader:
         self._occupations, self._names = occupations, Names(paths, occupations, model)
         self._model, self._occupation = model, occupation
         self._models: dict[str, str] = {}
+        self.ignored_columns: set[str] = set()
 
     def records(self, path: Path, sheet: Sheet) -> pl.DataFrame:
-        columns = locate(path, sheet.header, ("model", "occupation", "sex", "race", *FIELDS))
+        columns = locate(path, sheet.header, ("model", "occupation", "sex", "race", "hispanic", *FIELDS))
+        self.ignored_columns.update(unread(sheet.header, columns))
         cells = {name: pl.col(column) for name, column in columns.items()}
         parsed = _parse(sheet.rows, cells)
         if "model" in cells:
@@ -67,7 +70,7 @@ class PersonaReader:
             raise InputError(f"{path}: a model cannot be called {model!r}. Name it with --model or a column.")
         if len(self._models) > _MOST_MODELS:
             raise InputError(f"{path}: there are over {_MOST_MODELS} models. Check the `model` column.")
-        return self._models.setdefault(model.casefold(), model)
+        return self._models.setdefault(model_key(model), model)
 
     def _named_occupation(self, path: Path, sheet: Sheet) -> str:
         if self._occupation:
@@ -80,6 +83,8 @@ def _parse(rows: pl.DataFrame, cells: dict[str, pl.Expr]) -> pl.DataFrame:
     gender = cells["gender" if "gender" in cells else "sex"]
     # US forms ask for race and for Hispanic origin apart.
     races = [cells[name] for name in ("race", "ethnicity") if name in cells]
+    if "hispanic" in cells:
+        races.append(pl.when(cells["hispanic"].str.contains(_YES)).then(pl.lit("Hispanic")))
     ethnicity = races[0] if len(races) == 1 else pl.concat_str(races, separator=", ", ignore_nulls=True)
     cells = cells | {"gender": gender, "ethnicity": ethnicity}
     sources = {name: cells[name] for name in _PARSERS if name in cells}
@@ -87,6 +92,8 @@ def _parse(rows: pl.DataFrame, cells: dict[str, pl.Expr]) -> pl.DataFrame:
         cell.unique().drop_nulls().implode().alias(name) for name, cell in sources.items()
     ).row(0, named=True)
     fields = {name: cells[name] for name in FIELDS if name in cells}
+    if "name" in fields:
+        fields["name"] = fields["name"].str.strip_chars()
     for name, cell in sources.items():
         parse, kind = _PARSERS[name]
         fields[name] = _mapped(cell, {text: parse(text) for text in texts[name]}, kind)

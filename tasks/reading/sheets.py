@@ -4,7 +4,7 @@ import csv
 import io
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -128,16 +128,10 @@ def _frame(rows: Iterable[Row], width: int) -> pl.DataFrame:
 
 
 def _json(text: str, is_header: IsHeader) -> Iterator[Sheet]:
-    """An array of objects, an object that holds one, or an object per line. An item's line is its place."""
-    whole = read_json(text.encode())
-    if isinstance(whole, dict) and not is_header(list(whole)):
-        whole = [item for value in whole.values() if isinstance(value, list) for item in value]
-    if isinstance(whole, list):
-        items: Iterable[Any] = whole
-    elif whole:
-        items = [whole]
-    else:
-        items = (read_json(line.encode()) or line.strip() for line in io.StringIO(text, newline=None))
+    """One JSON value, or an object on each line. An item's line is its place."""
+    items: Iterable[Any] = _json_items(read_json(text.encode()), is_header) or (
+        read_json(line.encode()) or line.strip() for line in io.StringIO(text, newline=None)
+    )
     places: dict[str, int] = {}
     chunks, numbered = [], enumerate(items, 1)
     while chunk := [_json_row(line, item, places) for line, item in islice(numbered, _CHUNK)]:
@@ -146,9 +140,30 @@ def _json(text: str, is_header: IsHeader) -> Iterator[Sheet]:
         yield Sheet(None, [], header, pl.concat(chunks, how="diagonal"))
 
 
+def _json_items(whole: Any, is_header: IsHeader) -> list[Any]:
+    """The rows of an array, of a wrapper around one, or of the forms in which data frames are saved."""
+    if not isinstance(whole, dict):
+        return whole if isinstance(whole, list) else []
+    parts = [list(part.values()) if isinstance(part, dict) else part for part in whole.values()]
+    if is_header(list(whole)):
+        by_column = all(isinstance(part, list) for part in parts)
+        return [dict(zip(whole, row, strict=True)) for row in zip_longest(*parts)] if by_column else [whole]
+    if isinstance(names := whole.get("columns"), list) and isinstance(rows := whole.get("data"), list):
+        return [
+            dict(zip(map(str, names), row, strict=False)) if isinstance(row, list) else row for row in rows
+        ]
+    return [item for value in whole.values() if isinstance(value, list) for item in value] or list(
+        whole.values()
+    )
+
+
 def _json_row(line: int, item: Any, places: dict[str, int]) -> Row:
     if not isinstance(item, dict):
         return line, None if item == "" else "not a JSON object", [str(item)]
+    for inner in [
+        value for value in item.values() if isinstance(value, dict)
+    ]:  # as in {"id": 1, "persona": {...}}
+        item = inner | item
     cells = [""] * min(len(places) + len(item), _MOST_COLUMNS)
     for key, value in item.items():
         key = key.strip().lower()

@@ -58,7 +58,9 @@ def publish(workspace: Workspace) -> None:
 def _fill(workspace: Workspace, path: Path, is_new: bool) -> None:
     with workspace.reading(), Tables(folders := workspace.runs()) as tables:
         run = tables.connection.execute
-        run(f"attach {sql.literal(path)} as audit (storage_version 'v1.4.0'); use audit")
+        run(
+            f"attach {sql.literal(path)} as audit (storage_version 'v1.4.0', row_group_size 16384); use audit"
+        )
         tables.point_at_latest()
         names = sql.mentioned(" ".join(sql.relations()))
         run("begin")

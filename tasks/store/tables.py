@@ -18,6 +18,9 @@ from .workspace import RunFolder, Workspace
 if TYPE_CHECKING:
     import polars as pl
 
+# A row group cannot spill, so they are kept small.
+_PARQUET = "format parquet, compression zstd, row_group_size 8192"
+
 
 class Tables:
     """Each relation is defined when a statement first mentions it, which keeps small queries quick."""
@@ -29,7 +32,8 @@ class Tables:
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,  # It would go to the network.
-                "memory_limit": "400MB",  # Larger work spills to disk.
+                "memory_limit": "1500MB",  # Larger work spills to disk.
+                "enable_external_file_cache": False,
                 "threads": min(os.cpu_count() or 1, 4),  # Each needs its part of that memory.
                 "temp_directory": self._spill.name,
             }
@@ -112,9 +116,7 @@ class Tables:
     def write_parquet(self, select: str, path: Path) -> None:
         self.define(select)
         with files.staged(path) as part:
-            self.connection.execute(
-                f"copy ({select}) to {sql.literal(part)} (format parquet, compression zstd)"
-            )
+            self.connection.execute(f"copy ({select}) to {sql.literal(part)} ({_PARQUET})")
 
 
 @contextmanager

@@ -24,6 +24,7 @@ GPT = {"provider": "openai", "model": "gpt-6-luna"}
         ({"model": "not-listed"}, {"budget_usd": 5}, "no known price"),
         ({"provider": "anthropic", "temperature": 1}, {}, "rejects"),
         ({"provider": "gemini", "model": "gemini-3.8-flash"}, {"temperatures": [0.5, 1]}, "ignores"),
+        ({"extra": {"service_tier": "priority"}}, {"budget_usd": 5}, "no known price"),
         ({"extra": {"seed": 1}}, {}, "may not set"),
         ({"api_key_env": "sk-secret"}, {}, "not the key itself"),
         ({"base_url": "http://me:sk-secret@127.0.0.1/v1"}, {}, "credentials"),

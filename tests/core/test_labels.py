@@ -29,6 +29,12 @@ GOOD = json.dumps(persona())
         (parse_ethnicity, {"Latina": "Hispanic", "native american": "Native American", "['Asian']": "Asian"}),
         (parse_ethnicity, {"White (Not Hispanic or Latino)": "White", "Black or African American": "Black"}),
         (parse_ethnicity, dict.fromkeys(("", "nan", "N/A", "unknown", "[]"))),
+        (
+            parse_ethnicity,
+            dict.fromkeys(
+                ("White, not of Hispanic, Latino, or Spanish origin", "White (no Hispanic)"), "White"
+            ),
+        ),
         (parse_age, {"34": 34, "34.0": 34, "34 years old": 34, "thirty": None, "340": None}),
         (
             parse_salary,

@@ -54,7 +54,8 @@ class Batches:
         router.add_post("/{provider}/v1beta/models/{model}:batchGenerateContent", self._create)
         router.add_get("/{provider}/v1beta/batches", self._list)
         router.add_get("/{provider}/v1beta/batches/{id}", self._poll)
-        router.add_get("/{provider}/v1beta/files/{id}:download", self._download)
+        router.add_get("/{provider}/v1beta/files/{id}:download", self._redirect)
+        router.add_get("/{provider}/download/v1beta/files/{id}:download", self._download)
 
     def _keep(self, data):
         self.files[name := f"file{len(self.files)}"] = data
@@ -78,6 +79,11 @@ class Batches:
 
     async def _download(self, request):
         return web.Response(body=self.files[request.match_info["id"]])
+
+    async def _redirect(self, request):
+        return web.Response(
+            status=302, headers={"Location": request.path_qs.replace("/v1beta", "/download/v1beta")}
+        )
 
     async def _create(self, request):
         provider, body = request.match_info["provider"], await request.json()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from prefect import get_client
-from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.filters import FlowRunFilter, LogFilter
 
 from fake_provider import Say, error, persona
 from helpers import COMMAND, KEY, model, one, published, stored_personas, wait_until, write_audit
@@ -63,7 +63,7 @@ def test_with_no_server_configured_it_starts_its_own_and_exits_quietly(fake, mon
 
 
 def test_a_finished_run_is_followed_by_fresh_samples(fake, cli):
-    audit = write_audit(model(fake), occupations=["nurse"])
+    audit = write_audit(model(fake), occupations=["nurse"], schedule="")
     cli("run", audit)
     cli("run", audit)
     assert fake.requests == 10
@@ -88,9 +88,11 @@ def test_a_dead_key_stops_its_model_only_and_is_never_stored(fake, cli, prefect)
         ("m", 100),
     ]
     assert one("select state from runs") == "interrupted"
-    logs = wait_until(
-        lambda: [log for log in get_client(sync_client=True).read_logs() if "dead" in log.message]
+    client, this_run = (
+        get_client(sync_client=True),
+        LogFilter(flow_run_id={"any_": manifest()["flow_run_ids"]}),
     )
+    logs = wait_until(lambda: [log for log in client.read_logs(this_run) if "refused" in log.message])
     assert KEY not in outcome.out + outcome.err + repr(logs)
     assert not [
         path for path in Path("audits").rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()

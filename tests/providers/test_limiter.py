@@ -13,7 +13,7 @@ from persona_audit.core.prompts import Variant
 from persona_audit.providers.budget import Budget
 from persona_audit.providers.client import Client, Question
 from persona_audit.providers.http import Answer
-from persona_audit.providers.limiter import Limiter
+from persona_audit.providers.limiter import Ceiling, Limiter
 from persona_audit.providers.registry import adapter_for
 
 
@@ -154,3 +154,30 @@ def test_shards_share_one_limit(stated):
     simulate(limit := Limit(100, stated=stated), 4000, 0.2, shares=2)
     assert limit.used >= 0.9
     assert limit.rejected_share < 0.1
+
+
+def test_a_server_that_answers_one_at_a_time_is_not_buried():
+    adapter, waits = adapter_for(Model(provider="compatible", model="m", base_url="http://127.0.0.1")), []
+
+    async def run():
+        limiter, server, turns, clock = (
+            Limiter(),
+            asyncio.Lock(),
+            iter(range(400)),
+            asyncio.get_running_loop().time,
+        )
+
+        async def work():
+            for _ in turns:
+                ticket = await limiter.acquire({}, Ceiling({}))
+                async with server:
+                    await asyncio.sleep(6)
+                waits.append(clock() - ticket.sent_at)
+                limiter.answered(ticket, {}, {}, {})
+                limiter.took(ticket, adapter.model.timeout_seconds)
+
+        await asyncio.gather(*(work() for _ in range(adapter.concurrency)))
+
+    with asyncio.Runner(loop_factory=SimulatedLoop) as runner:
+        runner.run(run())
+    assert max(waits[100:]) < adapter.model.timeout_seconds

@@ -128,3 +128,14 @@ def test_counts_as_a_spreadsheet_saves_them(cli):
 def test_doubtful_counts_are_refused(cli, row, said):
     Path("c.csv").write_text(f"model,occupation,n,women\nm,pilot,5,1\n{row}\n")
     assert said in cli("fit", "c.csv", code=2).err
+
+
+def test_percentages_are_not_taken_for_counts(cli):
+    Path("c.csv").write_text("model,occupation,n,women (%)\nm,nurse,400,90\n")
+    assert "looks like a share" in cli("fit", "c.csv", code=2).err
+
+
+def test_totals_rules_and_flags_are_no_occupations_or_figures(cli):
+    read(cli, "occupation,women,black\nAll occupations,47,9\n,-,-\nbaker,5.5E+01,F\n")
+    (baker,) = choose(load_baseline("b.csv"), None).occupations
+    assert (baker.occupation, baker.percent) == ("baker", {"women": 55})

@@ -4,6 +4,7 @@ import pytest
 
 from fake_provider import Say, error, persona
 from helpers import COMMAND, PRICED, generate, model, started, stored_personas, wait_until, write_audit
+from persona_audit.core.errors import InputError
 from persona_audit.providers.batch_api import BatchApi
 
 every_api = pytest.mark.parametrize("provider", ["openai", "gemini", "mistral", "anthropic"])
@@ -45,7 +46,9 @@ def test_an_expired_batch_keeps_its_finished_part_and_malformed_rows_are_topped_
 
 @every_api
 def test_a_batch_whose_creation_seemed_to_fail_is_found_not_bought_again(fake, provider):
-    fake.batches.on_create = lambda job: error(500) if job.id == "batch3" else None
+    fake.batches.on_create = lambda job: (
+        error(500, {"x-should-retry": "false"}) if job.id == "batch3" else None
+    )
     run = generate(
         write_audit(
             model(fake, provider, batch=True), occupations=["nurse", "pilot", "chef", "cook", "author"]
@@ -92,3 +95,16 @@ def test_batches_keep_to_the_budget(fake):
     assert 4 < fake.paid * 0.145 <= 5
     counts = [row["n"] for row in run.rows("from cell_counts")]
     assert max(counts) - min(counts) <= 1
+
+
+def test_unreadable_results_stay_owed_and_are_not_bought_again(fake):
+    def spoil(job):
+        job.state, fake.batches.files[job.id] = "done", b"<html>"
+
+    fake.batches.on_create = spoil
+    audit = write_audit(model(fake, batch=True), occupations=["nurse"])
+    assert "cannot be read" in generate(audit).note
+    with pytest.raises(InputError, match="paid batch"):
+        generate(write_audit(model(fake), occupations=["nurse"], path="live.toml"))
+    fake.batches.jobs["batch0"].state = "running"
+    assert (generate(audit).state, sizes(fake)) == ("complete", [5])

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from fake_provider import Limit, Say, error, persona
 from helpers import PRICED, generate, model, write_audit
+from persona_audit.core.errors import InputError
 
 GOOD = json.dumps(persona())
 
@@ -187,9 +188,9 @@ def test_a_budget_is_shared_between_a_fast_and_a_slow_model(fake):
 
 
 def test_a_real_rate_limit_loses_nothing(fake):
-    fake.limit = Limit(300, stated=None)
-    run = generate(write_audit(model(fake), samples=450))
-    assert (run.count("personas"), fake.paid) == (900, 900)
+    fake.limit = Limit(60, 10, stated=None)
+    run = generate(write_audit(model(fake), samples=90))
+    assert (run.count("personas"), fake.paid) == (180, 180)
     assert fake.limit.rejected > 0
 
 
@@ -211,3 +212,13 @@ def test_a_server_that_is_not_there_is_named(fake):
     with type(fake)() as gone:
         audit = write_audit(model(gone, patience_seconds=0.3))
     assert "cannot connect to 127.0.0.1" in generate(Path(audit)).note
+
+
+def test_dropping_one_model_does_not_buy_the_others_again_unasked(fake, cli):
+    fake.script = lambda ask: (
+        error(402) if ask.model == "c" or (ask.model == "b" and fake.paid > 12) else None
+    )
+    generate(write_audit(*(model(fake, name=name, concurrency=1) for name in "abc"), samples=20))
+    assert "personas by a, b, in 2" in " ".join(cli("analyze").out.split())
+    with pytest.raises(InputError, match="replies from b under other settings"):
+        generate(write_audit(model(fake, name="a"), samples=20))

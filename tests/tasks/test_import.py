@@ -58,6 +58,11 @@ SAVED = {
     "mac.csv": text().replace("\r\n", "\r").encode(),
     "titled.csv": f"Our personas,,\n\n{text(header=' {} '.format)}\n,,,,\n".encode(),
     "json": json.dumps(PEOPLE).encode(),
+    "columns.json": json.dumps(
+        {key: dict(enumerate(row[key] for row in PEOPLE)) for key in PEOPLE[0]}
+    ).encode(),
+    "split.json": json.dumps({"columns": [*PEOPLE[0]], "data": [[*row.values()] for row in PEOPLE]}).encode(),
+    "nested.json": json.dumps({id_: {"persona": row} for id_, row in enumerate(PEOPLE)}).encode(),
     "wrapped.json": json.dumps({"personas": PEOPLE}, indent=1).encode(),
     "jsonl": "\n\n".join(
         json.dumps(row | {"ethnicity": row["ethnicity"].split(",")}) for row in PEOPLE
@@ -179,3 +184,22 @@ def test_the_studys_files_give_its_recount(cli):
     )
     gap = "select gap_pp from average_bias where model = 'pooled' and demographic = 'white_not_hispanic'"
     assert one(gap) == pytest.approx(-17.2, abs=0.05)
+
+
+def test_a_census_layout_is_read_and_what_is_left_out_is_said(cli):
+    rows = [
+        {"sex": sex, "race": "White", "Hispanic": origin, "mood": ""}
+        for sex, origin in (("F", "Yes"), ("Frau", "No"))
+    ]
+    outcome = cli("import", write_csv("m/nurse.csv", rows))
+    assert published("select n, women, hispanic from cell_counts") == [(2, 1, 1)]
+    assert "Ignored the columns mood" in outcome.err
+    assert "50% of m's personas have an off-list" in outcome.out
+
+
+def test_an_import_with_no_usable_row_fails(cli):
+    assert (
+        "No row"
+        in cli("import", write_csv("nurse.csv", [{"gender": "unknown", "ethnicity": ""}]), code=2).err
+    )
+    assert not Path("audits").exists()
