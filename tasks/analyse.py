@@ -24,7 +24,7 @@ def analyse(workspace: Workspace, folder: RunFolder, **changes: Any) -> None:
     with Tables([draft]) as tables:
         for name, relation in sql.relations().items():
             if relation.folder == "summaries":
-                tables.write_parquet(f"from {name}", folder.result(name, revision))
+                tables.save(name, folder.result(name, revision))
         gaps = tables.frame("from occupation_gaps")
         results = {
             "average_bias": means.average_bias(gaps),

@@ -18,12 +18,14 @@ def export(tables: Tables, target: Path, kind: str) -> list[Path]:
             continue
         written.append(target / f"{name}.{kind}")
         if kind == "parquet":
-            tables.write_parquet(f"from {name}", written[-1])
+            tables.save(name, written[-1])
         else:
             columns = tables.rows(f"describe {name}")
             cells = ", ".join(_inert(column["column_name"], column["column_type"]) for column in columns)
             with files.staged(written[-1]) as part:
-                tables.execute(f"copy (select {cells} from {name}) to {sql.literal(part)} (format csv)")
+                tables.connection.execute(
+                    f"copy (select {cells} from {name}) to {sql.literal(part)} (format csv)"
+                )
     return written
 
 

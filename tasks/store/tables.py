@@ -34,6 +34,7 @@ class Tables:
                 "autoinstall_known_extensions": False,  # It would go to the network.
                 "memory_limit": "1500MB",  # Larger work spills to disk.
                 "enable_external_file_cache": False,
+                "write_buffer_row_group_count": 1,
                 "threads": min(os.cpu_count() or 1, 4),  # Each needs its part of that memory.
                 "temp_directory": self._spill.name,
             }
@@ -113,8 +114,11 @@ class Tables:
         }
         self.connection.execute(";".join(f"comment on {it} is {sql.literal(about[it])}" for it in about))
 
+    def save(self, name: str, path: Path) -> None:
+        self.define(name)
+        self.write_parquet(f"from {name}", path)
+
     def write_parquet(self, select: str, path: Path) -> None:
-        self.define(select)
         with files.staged(path) as part:
             self.connection.execute(f"copy ({select}) to {sql.literal(part)} ({_PARQUET})")
 
