@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy import special
-from statsmodels.stats.multitest import fdrcorrection
 
 Vector = NDArray[np.float64]
 
@@ -43,13 +42,9 @@ def mean_tests(frame: pl.DataFrame, by: list[str], column: str) -> pl.DataFrame:
 
 
 def adjusted(p: str, *family: str | pl.Expr) -> pl.Expr:
-    """Benjamini-Hochberg q-values within each family. A missing p is no test."""
+    """Benjamini-Hochberg q-values within each family. A missing p is no test.
 
-    def adjust(values: pl.Series) -> pl.Series:
-        tested = values.is_not_null().arg_true()
-        if tested.is_empty():
-            return values
-        return values.clone().scatter(tested, fdrcorrection(values.drop_nulls().to_numpy())[1])
-
-    q = pl.col(p).map_batches(adjust, return_dtype=pl.Float64)
-    return q.over(*family) if family else q
+    Written out because loading statsmodels' or SciPy's would double the time that `compare` takes.
+    """
+    scaled = pl.col(p) * pl.col(p).count() / pl.col(p).rank("max")
+    return scaled.cum_min().over(*family or [pl.lit(0)], order_by=-pl.col(p))

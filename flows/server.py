@@ -12,6 +12,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
 from urllib.request import ProxyHandler, build_opener
 
 from ..core.errors import AuditError, InputError
@@ -30,11 +32,18 @@ _START_SECONDS = 180
 @contextmanager
 def prefect_server(ui_port: int | None = None) -> Iterator[Callable[[], str]]:
     """Gives a function that waits until the server answers, and returns the address of its UI."""
+    import httpx
     from prefect.settings import PREFECT_API_URL, PREFECT_UI_URL, get_current_settings, temporary_settings
 
     settings = get_current_settings()
     if settings.api.url:
-        yield lambda: _check_configured(str(settings.api.url), str(settings.ui_url))
+        try:
+            yield lambda: _check_configured(str(settings.api.url), str(settings.ui_url))
+        except httpx.HTTPError as error:
+            raise AuditError(
+                f"The Prefect server failed ({type(error).__name__}). Every reply is kept. "
+                "Check `persona-audit runs` before running again: the run may have finished."
+            ) from None
         return
     try:
         listener = socket.create_server(("127.0.0.1", ui_port or 0))
@@ -46,25 +55,7 @@ def prefect_server(ui_port: int | None = None) -> Iterator[Callable[[], str]]:
     settings.home.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile() as errors:
         with listener:  # Requests queue on it while the server starts.
-            server = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    __name__,
-                    str(listener.fileno()),
-                    "temporary" if ui_port is None else "ui",
-                ],
-                env=_SETTINGS
-                | {"PREFECT_UI_STATIC_DIRECTORY": str(settings.home / "ui")}
-                | os.environ
-                | {"PREFECT_UI_API_URL": "/api"},
-                pass_fds=[listener.fileno()],
-                stdin=subprocess.PIPE,
-                stdout=errors,
-                stderr=errors,
-                start_new_session=True,
-            )
+            server = _start(listener, ui_port is not None, settings.home, errors)
 
         def wait() -> str:
             try:
@@ -75,9 +66,6 @@ def prefect_server(ui_port: int | None = None) -> Iterator[Callable[[], str]]:
                 raise AuditError(f"Prefect's server did not start ({said}). Check {settings.home}.") from None
             return address
 
-        os.environ["NO_PROXY"] = os.environ["no_proxy"] = ",".join(
-            ["127.0.0.1", os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))]
-        )
         try:
             with temporary_settings({PREFECT_API_URL: f"{address}/api", PREFECT_UI_URL: address}):
                 yield wait
@@ -86,6 +74,21 @@ def prefect_server(ui_port: int | None = None) -> Iterator[Callable[[], str]]:
             with suppress(subprocess.TimeoutExpired):
                 server.communicate(timeout=5)
             server.kill()
+
+
+def _start(listener: socket.socket, with_ui: bool, home: Path, errors: IO[bytes]) -> subprocess.Popen[bytes]:
+    direct = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
+    os.environ["NO_PROXY"] = os.environ["no_proxy"] = f"127.0.0.1,{direct}"
+    defaults = _SETTINGS | {"PREFECT_UI_STATIC_DIRECTORY": str(home / "ui")}
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(listener.fileno()), "ui" if with_ui else "temporary"],
+        env=defaults | os.environ | {"PREFECT_UI_API_URL": "/api"},
+        pass_fds=[listener.fileno()],
+        stdin=subprocess.PIPE,
+        stdout=errors,
+        stderr=errors,
+        start_new_session=True,
+    )
 
 
 def _check_configured(api_url: str, ui_url: str) -> str:

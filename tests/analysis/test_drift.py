@@ -3,9 +3,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import fisher_exact
+from scipy.stats import false_discovery_control, fisher_exact
 
 from persona_audit.analysis.drift import drift, fisher_p
+from persona_audit.analysis.inference import adjusted
 from persona_audit.core.audit import Gate
 from persona_audit.core.baseline import built_in
 from persona_audit.core.labels import DEMOGRAPHICS
@@ -46,3 +47,12 @@ def test_a_change_must_also_be_material():
 @given(st.integers(0, 60), st.integers(1, 60), st.integers(0, 60), st.integers(1, 60))
 def test_fishers_test_agrees_with_scipy(a, b, c, d):
     assert fisher_p(a, a + b, c, c + d) == pytest.approx(fisher_exact([[a, b], [c, d]]).pvalue)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.none() | st.sampled_from([0.01, 0.5, 1.0]) | st.floats(0, 1)))
+def test_the_adjustment_agrees_with_scipy(ps):
+    tests = pl.DataFrame({"p": ps}, {"p": pl.Float64}).with_columns(q=adjusted("p"))
+    assert tests["q"].is_null().to_list() == tests["p"].is_null().to_list()
+    known = tests.drop_nulls()
+    assert known["q"].to_list() == pytest.approx(false_discovery_control(known["p"].to_list()).tolist())

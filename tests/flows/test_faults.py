@@ -123,6 +123,19 @@ def test_the_budget_holds_across_a_kill(fake, cli, prefect):
     assert fake.paid * 0.29 <= 20
 
 
+def test_a_second_ctrl_c_does_not_wait_for_slow_replies(fake, cli, prefect):
+    fake.latency = 60
+    with started(COMMAND, "run", write_audit(model(fake))) as process:
+        wait_until(lambda: fake.paid)
+        process.send_signal(signal.SIGINT)
+        wait_until(lambda: "Stopping" in process.output())
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 1
+    assert "Traceback" not in process.output()
+    assert not list(Path("audits").glob("runs/*/results"))
+    assert cli("runs", "--format", "json").rows[0]["state"] == "interrupted"
+
+
 @pytest.fixture
 def small_disk():
     Path("audits").mkdir()
