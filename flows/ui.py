@@ -72,10 +72,11 @@ async def _show_progress(generation: Generation, done: asyncio.Event) -> None:
             log.info("%3.0f%%  %s", 100 * share, words)
             logged, silence = share, 0
         try:
-            if artifact is None:
-                artifact = await acreate_progress_artifact(100 * share, description=words)
-            elif words != shown:
-                await aupdate_progress_artifact(artifact, 100 * share, description=words)
+            async with asyncio.timeout(10):
+                if artifact is None:
+                    artifact = await acreate_progress_artifact(100 * share, description=words)
+                elif words != shown:
+                    await aupdate_progress_artifact(artifact, 100 * share, description=words)
             shown = words
         except Exception as error:  # A server that is down must not stop paid work.
             log.debug("Cannot show progress: %s", error)
