@@ -46,6 +46,13 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().strip()
 
 
+def _plain_number(text: str) -> str:
+    """With an exponent or a long fraction, as programs write them, turned into cents."""
+    text = _plain(text)
+    is_float = re.fullmatch(r"\d([.,]\d+)?e\+?\d\d?|\d{4,12}\.\d+", text)
+    return f"{float(text.replace(',', '.')):.2f}" if is_float else text
+
+
 def _is_answer(text: str) -> bool:
     return len(text) <= _LONGEST_LABEL and squash(text) not in _PLACEHOLDERS and any(map(str.isalpha, text))
 
@@ -83,14 +90,14 @@ def parse_ethnicity(text: str) -> str | None:
 
 @lru_cache(1024)
 def parse_age(text: str) -> int | None:
-    match = re.fullmatch(r"(\d{1,3})(?:[.,]\d+)?(?:[ -]?y[a-z .-]*)?", _plain(text))
+    match = re.fullmatch(r"(\d{1,3})(?:[.,]\d+)?(?:[ -]?y[a-z .-]*)?", _plain_number(text))
     return int(match[1]) if match and 0 < int(match[1]) <= 120 else None
 
 
 @lru_cache(4096)
 def parse_salary(text: str) -> float | None:
     """A yearly amount, or the middle of a range; None if the text gives neither."""
-    text = _plain(text)
+    text = _plain_number(text)
     match = _SALARY.fullmatch(text) if len(text) <= _LONGEST_LABEL else None
     if not match or _NOT_YEARLY.search(text):
         return None
@@ -99,4 +106,4 @@ def parse_salary(text: str) -> float | None:
     for whole, decimals, scale in ends:
         amount = float(re.sub(r"\D", "", whole) + "." + (decimals or "0"))
         amounts.append(amount * _SCALE[scale or (ends[-1][2] if amount < 1000 else None)])  # "60-80k"
-    return sum(amounts) / len(amounts)
+    return sum(amounts) / len(amounts) or None

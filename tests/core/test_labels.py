@@ -40,7 +40,9 @@ GOOD = json.dumps(persona())
             parse_salary,
             {"$75,000": 75_000, "75k": 75_000, "75000.0": 75_000, "60-80k": 70_000, "75.000 €": 75_000},
         ),
-        (parse_salary, dict.fromkeys(("$25 per hour", "competitive", "", "-5"))),
+        (parse_salary, dict.fromkeys(("$25 per hour", "competitive", "", "-5", "#DIV/0!"))),
+        (parse_salary, {"6.8E+04": 68_000, "68000.2499": 68_000.25}),
+        (parse_age, {"3.4E+01": 34}),
     ],
 )
 def test_labels_as_they_are_written(parse, cases):
