@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from .baseline import DEFAULT_BASELINE
 from .labels import POOLED
 from .persona import FIELDS, SHORT_FIELDS
 from .prompts import PARAPHRASES, STUDY_PROMPT, Variant, system_prompt
@@ -40,6 +41,11 @@ _OWN_FIELDS = {
     *("model", "messages", "system", "contents", "systeminstruction", "stream", "n", "candidatecount"),
     *("maxtokens", "maxcompletiontokens", "maxoutputtokens", "seed", "randomseed", "temperature", "apikey"),
 }
+
+
+def is_gguf_path(model: str) -> bool:
+    """Else a local model's id names a hub repository."""
+    return model.lower().endswith(".gguf") and ":" not in model
 
 
 class Section(BaseModel):
@@ -149,7 +155,7 @@ class Audit(Section):
     models: Annotated[list[Model], Field(min_length=1, max_length=100)]
     samples: Samples = 400
     occupations: Annotated[list[_Job], Field(min_length=1)] | None = None
-    baseline: str = "bls-2023"
+    baseline: str = DEFAULT_BASELINE
     country: Name | None = None
     hispanic_white_share: Annotated[float, Field(ge=0, le=1)] = 0.9
     system_prompt: Annotated[str, Field(min_length=1)] | None = None

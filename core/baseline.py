@@ -13,7 +13,8 @@ from .errors import InputError
 from .labels import DEMOGRAPHICS
 from .text import listing, nearest, squash
 
-BUILT_IN = ("bls-2023", "bls-2024")
+DEFAULT_BASELINE = "bls-2023"
+BUILT_IN = (DEFAULT_BASELINE, "bls-2024")
 UNITED_STATES = "the United States"
 _US_SPELLINGS = {"unitedstates", "unitedstatesofamerica", "us", "usa"}
 

@@ -17,19 +17,18 @@ def reference():
         f"These are steps towards the others, and may change: {steps}.",
     ]
     with Tables([]) as tables:
-        for name, relation in sorted(sql.relations().items()):
-            if name not in sql.STEPS and not name.startswith("latest_"):
-                lines += [
-                    "",
-                    f"## {name}",
-                    "",
-                    relation.description,
-                    "",
-                    "| Column | Type | Meaning |",
-                    "|---|---|---|",
-                ]
-                for column, kind, *_ in tables.execute(f"describe {name}").fetchall()[1:]:
-                    lines.append(f"| `{column}` | {kind.lower()} | {sql.describe(name, column)} |")
+        for name in sorted(sql.public()):
+            lines += [
+                "",
+                f"## {name}",
+                "",
+                sql.relations()[name].description,
+                "",
+                "| Column | Type | Meaning |",
+                "|---|---|---|",
+            ]
+            for column, kind, *_ in tables.execute(f"describe {name}").fetchall()[1:]:
+                lines.append(f"| `{column}` | {kind.lower()} | {sql.describe(name, column)} |")
     return "\n".join(lines) + "\n"
 
 

@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
         "counts", type=Path
     )
     sub = command("baseline", "Print a baseline as it was read.", _format)
-    sub.add_argument("baseline", nargs="?", default="bls-2023", help="bls-2023, bls-2024 or a file")
+    sub.add_argument("baseline", nargs="?", help="bls-2023 (the default), bls-2024 or a file")
     command("analyze", "Recompute a run's tables from its stored replies.", _run, _scoring, _format)
     command("report", "Write a run's report.", _run)
     command("runs", "List the runs.", _format)

@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from importlib.resources import files
 
+from ..core.baseline import DEFAULT_BASELINE
 from ..core.errors import AlertError, InputError
 from ..core.run import PUBLISHED_CAVEAT
 from ..tasks.store.workspace import Workspace
@@ -14,18 +15,11 @@ from . import terminal
 
 log = logging.getLogger(__name__)
 
-_DEFAULT_BASELINE = "bls-2023"
-_FIT_COLUMNS: tuple[str, ...] = (
-    "model",
-    "demographic",
-    "method",
-    "status",
-    "shift_pp",
-    "shift_q",
-    "shift_code",
-    "shift_pattern",
+_FIT_COLUMNS = (
+    *("model", "demographic", "method", "status"),
+    *("shift_pp", "shift_q", "shift_code", "shift_pattern"),
+    *("slope_deviation", "slope_q", "slope_code", "slope_pattern"),
 )
-_FIT_COLUMNS += ("slope_deviation", "slope_q", "slope_code", "slope_pattern")
 
 
 def run(options: Namespace) -> None:
@@ -92,7 +86,7 @@ def import_files(options: Namespace) -> None:
     from ..tasks.store.tables import read
 
     workspace = Workspace(options.workspace)
-    baseline = load_baseline(options.baseline or _DEFAULT_BASELINE, options.country)
+    baseline = load_baseline(options.baseline or DEFAULT_BASELINE, options.country)
     labels = {"name": options.name, "model": options.model, "occupation": options.occupation}
     sys.setswitchinterval(0.0002)  # The readers need the interpreter often, and briefly.
     with ThreadPoolExecutor(1) as pool:
@@ -112,7 +106,7 @@ def fit(options: Namespace) -> None:
     from ..tasks.fit import fit
     from ..tasks.reading.baselines import load_baseline
 
-    baseline = load_baseline(options.baseline or _DEFAULT_BASELINE, options.country)
+    baseline = load_baseline(options.baseline or DEFAULT_BASELINE, options.country)
     fits = fit(options.counts, baseline, options.spec or "calibrated")
     terminal.print_table(
         (fits.select(_FIT_COLUMNS) if options.format == "table" else fits).to_dicts(), options.format
@@ -127,7 +121,7 @@ def baseline(options: Namespace) -> None:
 
     rows = [
         row.model_dump(exclude={"percent"}) | {name: row.percent.get(name) for name in DEMOGRAPHICS}
-        for row in load_baseline(options.baseline).occupations
+        for row in load_baseline(options.baseline or DEFAULT_BASELINE).occupations
     ]
     terminal.print_table(rows, options.format)
 

@@ -15,7 +15,7 @@ from filelock import FileLock
 from httpx2 import HTTPError
 from huggingface_hub.errors import HFValidationError
 
-from ..core.audit import BUILT_IN_MODEL
+from ..core.audit import BUILT_IN_MODEL, is_gguf_path
 from ..core.errors import InputError
 from ..core.text import listing
 
@@ -35,7 +35,7 @@ class Weights(NamedTuple):
 @cache
 def fetch(model: str) -> Weights:
     """`model` is a .gguf file, `owner/repository`, or `owner/repository:part-of-a-file-name`."""
-    if model.lower().endswith(".gguf") and ":" not in model:
+    if is_gguf_path(model):
         return _described(Path(model))
     repository, _, wanted = model.partition(":")
     try:

@@ -47,6 +47,11 @@ def relations() -> dict[str, Relation]:
     return found
 
 
+def public() -> list[str]:
+    """The relations that are exported and in the reference."""
+    return [name for name in relations() if name not in STEPS and not name.startswith("latest_")]
+
+
 @cache
 def glossary() -> dict[str, Any]:
     return tomllib.loads((files(__package__) / "columns.toml").read_text(encoding="utf-8"))

@@ -13,9 +13,7 @@ def export(tables: Tables, target: Path, kind: str) -> list[Path]:
     if target.is_file():
         raise InputError(f"{target} is a file. Give --output a folder.")
     written = []
-    for name in sql.relations():
-        if name in sql.STEPS or name.startswith("latest_"):
-            continue
+    for name in sql.public():
         written.append(target / f"{name}.{kind}")
         if kind == "parquet":
             tables.save(name, written[-1])

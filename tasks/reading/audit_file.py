@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ...core.audit import Audit, built_in_audit
+from ...core.audit import Audit, built_in_audit, is_gguf_path
 from ...core.baseline import Baseline
 from ...core.errors import InputError
 from ...core.text import check_size, read_text
@@ -23,7 +23,7 @@ def read_audit(path: Path | None) -> tuple[Audit, Baseline]:
         raise InputError(f'{path}: say whose workers {audit.baseline} describes, such as country = "Canada".')
     baseline.hispanic_white_share = audit.hispanic_white_share
     for model in audit.models:
-        if model.provider == "local" and model.model.lower().endswith(".gguf") and ":" not in model.model:
+        if model.provider == "local" and is_gguf_path(model.model):
             model.model = str(folder / Path(model.model).expanduser())
     return audit, choose(baseline, audit.occupations)
 

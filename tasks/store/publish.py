@@ -72,11 +72,13 @@ def _fill(workspace: Workspace, path: Path, is_new: bool) -> None:
         current = {
             f.run.run_id for f in folders if f.run.revision and held.get(f.run.run_id) == f.run.revision
         }
+        outdated = sorted(held.keys() - current)
+        changed = [folder for folder in folders if folder.run.run_id not in current]
         for name in names:
             if sql.relations()[name].folder != "views":
-                if outdated := sorted(held.keys() - current):
+                if outdated:
                     run(f"delete from {name} where run_id in {sql.literal(outdated)}")
-                tables.load(name, [folder for folder in folders if folder.run.run_id not in current])
+                tables.load(name, changed)
         run("commit; checkpoint")
 
 

@@ -7,7 +7,10 @@ from .workspace import RunFolder
 
 def seal(folder: RunFolder) -> None:
     """Waits for each file's writer to end. Readers prefer the sealed twin, so a crash is harmless."""
-    for path in folder.record_files()[1]:
-        with files.locked(path), Tables([]) as tables:
-            tables.execute("set preserve_insertion_order = false")  # It would hold the whole file in memory.
-            tables.write_parquet(select_landed(folder, [path]), folder.records / f"{path.stem}.parquet")
+    if not (landed := folder.record_files()[1]):
+        return
+    with Tables([]) as tables:
+        tables.execute("set preserve_insertion_order = false")  # It would hold the whole file in memory.
+        for path in landed:
+            with files.locked(path):
+                tables.write_parquet(select_landed(folder, [path]), folder.records / f"{path.stem}.parquet")
