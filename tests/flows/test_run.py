@@ -163,13 +163,18 @@ def test_drift_is_found_explained_and_sent_as_an_event(fake, cli):
     assert one("select is_drift from latest_drift where demographic = 'women' and occupation is null")
     assert "served model" in cli("compare", code=3).out
 
-    def events():
-        asked = {"filter": {"event": {"name": ["persona-audit.gate-breached"]}}}
-        return get_client(sync_client=True).request("POST", "/events/filter", json=asked).json()["events"]
+    def events():  # Other tests share the server, and an event is stored a moment after its run ends.
+        own = {
+            "event": {"name": ["persona-audit.gate-breached"]},
+            "resource": {"id": ["persona-audit.watched"]},
+        }
+        return (
+            get_client(sync_client=True)
+            .request("POST", "/events/filter", json={"filter": own})
+            .json()["events"]
+        )
 
-    assert "persona-audit.watched" in [
-        event["resource"]["prefect.resource.id"] for event in wait_until(events)
-    ]
+    assert [event["payload"]["run_id"] for event in wait_until(events)] == [manifest()["run_id"]]
     cli("run", audit)
     assert published("select distinct status from latest_gate_checks") == [("passed",)]
     assert "No drift." in cli("compare").out
