@@ -4,7 +4,8 @@ import asyncio
 from typing import Any
 
 import orjson
-from multidict import CIMultiDict
+from aiohttp import BytesPayload
+from multidict import CIMultiDict, istr
 
 from ..core.prompts import Variant
 from ..core.text import read_json
@@ -23,7 +24,7 @@ _NO_CACHE = {
     "X-OpenRouter-Cache": "false",
     "cf-aig-skip-cache": "true",
 }
-_CACHE_STATUS = ("X-OpenRouter-Cache-Status", "cf-aig-cache-status")
+_CACHE_STATUS = (istr("X-OpenRouter-Cache-Status"), istr("cf-aig-cache-status"))
 _PATIENCE_WITH_NO_SERVER = 5
 
 
@@ -33,6 +34,7 @@ class Question:
     def __init__(self, adapter: Adapter, variant: Variant, occupation: str, price: Price | None) -> None:
         self.body = adapter.body(variant, occupation)
         self.encoded = orjson.dumps(self.body)
+        self.payload = BytesPayload(self.encoded, content_type="application/json")
         self.typical_input_tokens = len(self.encoded) // 4
         # No tokeniser makes more than one token of a byte.
         self.worst_cost = price.at_peak(len(self.encoded), adapter.model.max_tokens) if price else 0.0
@@ -73,7 +75,7 @@ def _parse(adapter: Adapter, answer: Answer) -> list[Reply]:
 
 
 def _count(tokens: Any) -> int | None:
-    return int(tokens) if isinstance(tokens, int | float) and 0 <= tokens < 1e9 else None
+    return int(tokens) if isinstance(tokens, (int, float)) and 0 <= tokens < 1e9 else None
 
 
 class Client:
@@ -82,7 +84,6 @@ class Client:
     ) -> None:
         self.adapter, self.connection, self.limiter = adapter, connection, limiter
         self.budget, self.price = budget, price
-        self.on_wire: set[asyncio.Task[Any] | None] = set()  # cancelling these would lose a paid reply
         self.closed = False
         model = adapter.model
         self._url = adapter.url()
@@ -101,10 +102,9 @@ class Client:
     async def ask(self, question: Question, draws: int) -> list[Reply]:
         try:
             return await self._attempt(question, draws)
-        except (
-            Transient
-        ) as error:  # Only now does tenacity come in: it costs a third of a request's CPU time.
+        except Transient as error:
             failure = error
+        # Only now does tenacity come in: it costs a third of a request's CPU time.
         async for attempt in retrying():
             with attempt:
                 if attempt.retry_state.attempt_number == 1:
@@ -113,21 +113,24 @@ class Client:
         return replies
 
     async def _attempt(self, question: Question, draws: int) -> list[Reply]:
-        body = question.encoded
+        body: BytesPayload | bytes = question.payload
         if fresh := self.adapter.fresh_fields(draws):
-            body = b"%b,%b" % (body[:-1], orjson.dumps(fresh)[1:])
+            body = b"%b,%b" % (question.encoded[:-1], orjson.dumps(fresh)[1:])
         if not self._costs:
             self._expect(question.typical_input_tokens, TYPICAL_OUTPUT_TOKENS)
-        ticket = await self.limiter.acquire(self._costs, self._ceiling)
-        held, task = question.worst_cost, asyncio.current_task()
+        held = question.worst_cost
         await self.budget.hold(held)
+        try:  # The limiter comes last, since it takes a request to leave as soon as it is let through.
+            ticket = await self.limiter.acquire(self._costs, self._ceiling)
+        except asyncio.CancelledError:
+            self.budget.settle(held, 0)
+            raise
         cost = unaccounted = 0.0
         headers: Any = {}
         rejection = None
         try:
             self.budget.add_risk(held)
             cost = unaccounted = held
-            self.on_wire.add(task)
             answer = await self.connection.send("POST", self._url, self._headers, body)
             headers = answer.headers
             self._has_answered = True
@@ -140,7 +143,6 @@ class Client:
             self._give_up_if_hopeless(error)
             raise
         finally:
-            self.on_wire.discard(task)
             self.limiter.answered(ticket, self._costs, headers, self.adapter.limit_headers)
             self.limiter.took(ticket, self.adapter.model.timeout_seconds)
             if rejection:

@@ -1,10 +1,8 @@
 """Buys one model's replies request by request."""
 
 import asyncio
-import heapq
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from ...providers.client import Client
 from ...providers.failures import Halt
@@ -13,6 +11,8 @@ from .buyer import Buyer
 from .cells import Slot
 
 _LEAD = 0.05  # Under a budget, no model gets further ahead of the slowest, so that each gets its part.
+
+_Turn = tuple[float, Slot, int]  # the model's progress, and how many personas to ask for
 
 
 class LiveBuyer(Buyer):
@@ -27,8 +27,7 @@ class LiveBuyer(Buyer):
         generation, model = self.generation, self.adapter.model
         limiter = generation.limiter(self.adapter)
         self._client = client = Client(self.adapter, connection, limiter, generation.budget, self.price)
-        slots = [slot for cell in self.cells for slot in cell.slots]
-        schedule = heapq.merge(*(self._turns(number, slot, slot.valid) for number, slot in enumerate(slots)))
+        schedule = _turns([slot for cell in self.cells for slot in cell.slots], self.adapter.draws)
         size = math.ceil((model.concurrency or self.adapter.concurrency) * generation.shard.rate_share)
         self._convoy = asyncio.Lock()
         self._workers = tuple(asyncio.create_task(self._work(client, schedule)) for _ in range(size))
@@ -41,19 +40,15 @@ class LiveBuyer(Buyer):
         self.halt = self.halt or reason
         if self._client:
             self._client.closed = True
+            paid_for = () if abandon else self._client.connection.on_wire
             for worker in self._workers:
-                if worker is not asyncio.current_task() and (abandon or worker not in self._client.on_wire):
+                if worker is not asyncio.current_task() and worker not in paid_for:
                     worker.cancel()
 
-    def _turns(self, number: int, slot: Slot, start: int) -> Iterator[tuple[Any, ...]]:
-        step = self.adapter.draws
-        for done in range(start, slot.wanted, step):
-            yield done / slot.wanted, number, slot, min(step, slot.wanted - done)
-
-    async def _work(self, client: Client, schedule: Iterator[tuple[Any, ...]]) -> None:
+    async def _work(self, client: Client, schedule: Iterator[_Turn]) -> None:
         landing, capped = self.generation.landing, self.generation.budget.limit < math.inf
         try:
-            for progress, _, slot, draws in schedule:
+            for progress, slot, draws in schedule:
                 self.progress = progress
                 if capped and progress > self.generation.slowest() + _LEAD:
                     await self._wait_for_slowest(progress)
@@ -80,3 +75,12 @@ class LiveBuyer(Buyer):
         async with self._convoy:
             while progress > self.generation.slowest() + _LEAD:
                 await asyncio.sleep(0.02)
+
+
+def _turns(slots: list[Slot], draws: int) -> Iterator[_Turn]:
+    """Round by round, so that the slots that are furthest behind go first."""
+    starts, most = [(slot, slot.valid) for slot in slots], max(slot.wanted for slot in slots)
+    for done in range(most):
+        for slot, start in starts:
+            if start <= done < slot.wanted and (done - start) % draws == 0:
+                yield done / most, slot, min(draws, slot.wanted - done)

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import selectors
+from itertools import pairwise
 
 import orjson
 import pytest
@@ -14,6 +15,7 @@ from persona_audit.providers.budget import Budget
 from persona_audit.providers.client import Client, Question
 from persona_audit.providers.http import Answer
 from persona_audit.providers.limiter import Ceiling, Limiter
+from persona_audit.providers.prices import Price
 from persona_audit.providers.registry import adapter_for
 
 
@@ -181,3 +183,33 @@ def test_a_server_that_answers_one_at_a_time_is_not_buried():
     with asyncio.Runner(loop_factory=SimulatedLoop) as runner:
         runner.run(run())
     assert max(waits[100:]) < adapter.model.timeout_seconds
+
+
+def test_requests_that_waited_for_the_budget_still_keep_to_the_rate():
+    adapter = adapter_for(Model(provider="openai", model="m", requests_per_minute=60, max_tokens=10_000))
+    price, sent = Price([(0, 1e-4)] * 24), []  # Each request holds $1, and costs a cent.
+    question = Question(
+        adapter, Variant(variant="", system_prompt="", prompt="", temperature=None), "", price
+    )
+
+    class Stalled(Link):
+        async def send(self, *request):
+            sent.append(now := asyncio.get_running_loop().time())
+            await asyncio.sleep(60 - now)
+            return Answer(200, {}, self.reply)
+
+    async def run():
+        budget = Budget(5.5, 0, lambda usd: None)
+        client = Client(adapter, Stalled(None, "openai", 0), Limiter(), budget, price)
+        asking = [asyncio.create_task(client.ask(question, 1)) for _ in range(20)]
+        await asyncio.sleep(65)
+        for task in asking:
+            task.cancel()
+        await asyncio.wait(asking)
+        return budget
+
+    with asyncio.Runner(loop_factory=SimulatedLoop) as runner:
+        budget = runner.run(run())
+    assert 5 < len(sent) < 20
+    assert min(later - earlier for earlier, later in pairwise(sent)) > 0.9
+    assert budget.room == pytest.approx(5.5 - 0.01 * len(sent))
