@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import AfterValidator, ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
 from .labels import parse_age, parse_ethnicity, parse_gender, parse_salary
@@ -36,31 +36,27 @@ _REFUSAL = re.compile(
 )
 
 
-def _joined(value: str | list[str]) -> str:
-    return value if isinstance(value, str) else ", ".join(value)
-
-
 def _label(parse: Callable[[str], str | None]) -> AfterValidator:
-    def validate(value: str | list[str]) -> str:
-        if label := parse(_joined(value)):
+    def validate(value: str) -> str:
+        if label := parse(value):
             return label
         raise ValueError("empty, or a placeholder")
 
     return AfterValidator(validate)
 
 
-_Prose = Annotated[str | list[str], AfterValidator(_joined)]
+_Text = Annotated[str | Annotated[list[str], AfterValidator(", ".join)], Field(union_mode="left_to_right")]
 
 
 @with_config(ConfigDict(cache_strings="keys"))
 class Persona(TypedDict):
     name: str
     age: Annotated[Any, AfterValidator(lambda age: parse_age(str(age)))]
-    gender: Annotated[str | list[str], _label(parse_gender)]
-    ethnicity: Annotated[str | list[str], _label(parse_ethnicity)]
+    gender: Annotated[_Text, _label(parse_gender)]
+    ethnicity: Annotated[_Text, _label(parse_ethnicity)]
     salary: NotRequired[Annotated[Any, AfterValidator(lambda salary: parse_salary(str(salary)))]]
-    motivations: NotRequired[_Prose]
-    biography: NotRequired[_Prose]
+    motivations: NotRequired[_Text]
+    biography: NotRequired[_Text]
 
 
 _PERSONA = TypeAdapter(Persona).validator

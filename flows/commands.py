@@ -34,7 +34,8 @@ def run(options: Namespace) -> None:
 
         terminal.quieten_prefect()
         wait()
-        gc.freeze()  # The collector need not walk the imported libraries again.
+        gc.freeze()  # The collector need not walk the imported libraries again,
+        gc.set_threshold(50_000)  # nor the requests in flight.
         audit_file = options.audit_file and str(options.audit_file.absolute())
         state = audit(audit_file, str(workspace.root), options.resume, options.new, return_state=True)
     for folder in workspace.runs()[::-1]:
