@@ -1,10 +1,10 @@
 """Any table file as text cells under a header, wherever in the file that header is."""
 
 import csv
-import io
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from ...core.errors import InputError
-from ...core.text import check_size, read_json, read_text
+from ...core.text import check_size, read_text
+from .json_rows import json_rows
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -21,6 +22,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".parquet", *_JSON, *_WORKBOOKS)
 _HEADER_WITHIN = 50  # rows
 _MOST_COLUMNS = 1000
 _CHUNK = 50_000  # rows that are held as Python objects at once
+_MAC_LINE = re.compile(rb"[^\r\n]*+\r++(?!\n)")
 _TOO_WIDE = "more fields than the header; a separator may lack its quotes"
 
 IsHeader = Callable[[list[str]], bool]
@@ -44,7 +46,9 @@ def sheets(path: Path, is_header: IsHeader, megabytes: int) -> list[Sheet]:
     elif suffix in _WORKBOOKS:
         found = _workbook(path, is_header, megabytes)
     else:
-        found = (_json if suffix in _JSON else _delimited)(read_text(path), is_header)
+        data = read_text(path).encode()  # One wide character would double the size of the whole as a string.
+        data = data.replace(b"\r", b"\n") if _MAC_LINE.match(data) else data
+        found = (_json if suffix in _JSON else _delimited)(data, is_header)
     return [sheet._replace(rows=_without_blanks(sheet.rows)) for sheet in found]
 
 
@@ -54,25 +58,23 @@ def _without_blanks(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(pl.any_horizontal(pl.exclude("line").str.contains(r"\S")))
 
 
-def _delimited(text: str, is_header: IsHeader) -> Iterator[Sheet]:
-    if "\n" not in text:
-        text = text.replace("\r", "\n")
+def _delimited(data: bytes, is_header: IsHeader) -> Iterator[Sheet]:
     for separator in ",;\t|":
         above: list[list[str]] = []
-        for end, (_, _, cells) in islice(_csv_rows(text, separator, 0, 1), _HEADER_WITHIN):
+        for end, (_, _, cells) in islice(_csv_rows(data, separator, 0, 1), _HEADER_WITHIN):
             if len(cells) <= _MOST_COLUMNS and is_header(cells):
-                line = text.count("\n", 0, end) + 1
-                rows = _quick_rows(text, separator, len(cells), line)
+                line = data.count(b"\n", 0, end) + 1
+                rows = _quick_rows(data, separator, len(cells), line)
                 if rows is None:
-                    rows = _frame((row for _, row in _csv_rows(text, separator, end, line)), len(cells))
+                    rows = _frame((row for _, row in _csv_rows(data, separator, end, line)), len(cells))
                 yield Sheet(None, above, cells, rows)
                 return
             above.append(cells)
 
 
-def _quick_rows(text: str, separator: str, width: int, line: int) -> pl.DataFrame | None:
+def _quick_rows(data: bytes, separator: str, width: int, line: int) -> pl.DataFrame | None:
     """The usual file, with one well-formed row on each line from `line` on. None for any other."""
-    data, schema = text.encode(), dict.fromkeys(map(str, range(width)), pl.String)
+    schema = dict.fromkeys(map(str, range(width)), pl.String)
     try:
         rows = pl.read_csv(data, has_header=False, skip_lines=line - 1, separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
@@ -85,18 +87,18 @@ def _quick_rows(text: str, separator: str, width: int, line: int) -> pl.DataFram
     return _numbered(rows, line)
 
 
-def _csv_rows(text: str, separator: str, start: int, line: int) -> Iterator[tuple[int, Row]]:
+def _csv_rows(data: bytes, separator: str, start: int, line: int) -> Iterator[tuple[int, Row]]:
     """Each row, after the offset of its end. An unclosed quote spoils one line, not those below it."""
     end = start
 
     def lines() -> Iterator[str]:
         nonlocal end
-        while end < len(text):
-            begin, end = end, text.find("\n", end) + 1 or len(text)
-            yield text[begin:end]
+        while end < len(data):
+            begin, end = end, data.find(b"\n", end) + 1 or len(data)
+            yield data[begin:end].decode()
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
-    while start < len(text):
+    while start < len(data):
         problem = None
         try:
             cells = next(reader)
@@ -109,7 +111,7 @@ def _csv_rows(text: str, separator: str, start: int, line: int) -> Iterator[tupl
             else:
                 cells, problem = [alone[:1000]], "longer than 128 KB"
         yield end, (line, problem, cells)
-        start, line = end, line + text.count("\n", start, end)
+        start, line = end, line + data.count(b"\n", start, end)
 
 
 def _frame(rows: Iterable[Row], width: int) -> pl.DataFrame:
@@ -127,57 +129,10 @@ def _frame(rows: Iterable[Row], width: int) -> pl.DataFrame:
     return pl.concat(chunks)
 
 
-def _json(text: str, is_header: IsHeader) -> Iterator[Sheet]:
-    """One JSON value, or an object on each line. An item's line is its place."""
-    items: Iterable[Any] = _json_items(read_json(text.encode()), is_header) or (
-        read_json(line.encode()) or line.strip() for line in io.StringIO(text, newline=None)
-    )
-    places: dict[str, int] = {}
-    chunks, numbered = [], enumerate(items, 1)
-    while chunk := [_json_row(line, item, places) for line, item in islice(numbered, _CHUNK)]:
-        chunks.append(_frame(chunk, len(places) or 1))
-    if is_header(header := list(places)):
-        yield Sheet(None, [], header, pl.concat(chunks, how="diagonal"))
-
-
-def _json_items(whole: Any, is_header: IsHeader) -> list[Any]:
-    """The rows of an array, of a wrapper around one, or of the forms in which data frames are saved."""
-    if not isinstance(whole, dict):
-        return whole if isinstance(whole, list) else []
-    parts = [list(part.values()) if isinstance(part, dict) else part for part in whole.values()]
-    if is_header(list(whole)):
-        by_column = all(isinstance(part, list) for part in parts)
-        return [dict(zip(whole, row, strict=True)) for row in zip_longest(*parts)] if by_column else [whole]
-    if isinstance(names := whole.get("columns"), list) and isinstance(rows := whole.get("data"), list):
-        return [
-            dict(zip(map(str, names), row, strict=False)) if isinstance(row, list) else row for row in rows
-        ]
-    return [item for value in whole.values() if isinstance(value, list) for item in value] or list(
-        whole.values()
-    )
-
-
-def _json_row(line: int, item: Any, places: dict[str, int]) -> Row:
-    if not isinstance(item, dict):
-        return line, None if item == "" else "not a JSON object", [str(item)]
-    for inner in [
-        value for value in item.values() if isinstance(value, dict)
-    ]:  # as in {"id": 1, "persona": {...}}
-        item = inner | item
-    cells = [""] * min(len(places) + len(item), _MOST_COLUMNS)
-    for key, value in item.items():
-        key = key.strip().lower()
-        if key in places or len(places) < _MOST_COLUMNS:
-            cells[places.setdefault(key, len(places))] = (
-                value if isinstance(value, str) else _json_text(value)
-            )
-    return line, None, cells
-
-
-def _json_text(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(item for item in value if isinstance(item, str))
-    return "" if value is None or isinstance(value, dict) else str(value)
+def _json(data: bytes, is_header: IsHeader) -> Iterator[Sheet]:
+    header, rows = json_rows(data, is_header, _MOST_COLUMNS)
+    if is_header(header):
+        yield Sheet(None, [], header, rows)
 
 
 def _parquet(path: Path, is_header: IsHeader) -> Iterator[Sheet]:

@@ -56,6 +56,7 @@ SAVED = {
     "windows.csv": text().encode("cp1252"),
     "unicode.txt": text("\t").encode("utf-16"),
     "mac.csv": text().replace("\r\n", "\r").encode(),
+    "mac-edited.csv": text().replace("\r\n", "\r").encode() + b"\n",
     "titled.csv": f"Our personas,,\n\n{text(header=' {} '.format)}\n,,,,\n".encode(),
     "json": json.dumps(PEOPLE).encode(),
     "columns.json": json.dumps(
@@ -107,6 +108,20 @@ def test_every_row_is_stored_or_rejected_with_its_line():
         (7, None),
         (8, None),
         (9, "ethnicity: "),
+    ]
+
+
+def test_json_lines_may_differ_in_their_keys_and_keep_their_places():
+    lines = [json.dumps({"gender": "Male", "ethnicity": ["White", "Asian"]})] * 6000  # past one chunk
+    lines += ["", '{"gender": "Fem', '{"Ethnicity": "Black", "AGE": 30, " Gender": "F"}', '{"age": 7}', "[1]"]
+    Path("nurse.jsonl").write_text("\r\n".join(lines))
+    last = "select source_line, left(problem, 6), ethnicity, age from records where source_line >= 6000"
+    assert imported("nurse.jsonl", f"{last} order by all") == [
+        (6000, None, "White, Asian", None),
+        (6002, "not a ", None, None),
+        (6003, None, "Black", 30),
+        (6004, "gender", None, 7),
+        (6005, "not a ", None, None),
     ]
 
 
