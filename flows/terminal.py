@@ -28,11 +28,25 @@ class _Plain(logging.Formatter):
         return printable(record.getMessage())
 
 
+class _Once(logging.Filter):
+    """`run` reads its files before Prefect starts, and again in the flow."""
+
+    def __init__(self) -> None:
+        self._warned: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._warned
+        if record.levelno == logging.WARNING:
+            self._warned.add(record.getMessage())
+        return is_new
+
+
 def set_up() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(_Plain())
+    handler.addFilter(_Once())
     logger = logging.getLogger("persona_audit")
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)

@@ -79,10 +79,10 @@ def test_a_missing_key_is_reported_before_anything_is_sent(fake, cli):
 
 def test_a_dead_key_stops_its_model_only_and_is_never_stored(fake, cli, prefect):
     fake.script = lambda ask: error(401, message=f"Incorrect key: {KEY}") if ask.model == "dead" else None
-    audit = write_audit(model(fake), model(fake, "mistral", "dead"), samples=50)
+    audit = write_audit(model(fake), model(fake, "mistral", "dead", concurrency=4), samples=50)
     outcome = cli("run", audit, code=1)
     assert "dead stopped: the key was refused" in outcome.err
-    assert fake.requests < 110
+    assert fake.requests <= 100 + 4
     assert published("select model, sum(n) from cell_counts group by all order by all") == [
         ("dead", 0),
         ("m", 100),
@@ -202,10 +202,11 @@ def test_variants_share_the_samples_and_show_what_survives(fake, cli):
 
 
 def test_another_country_is_named_in_the_prompt(fake, cli):
-    Path("canada.csv").write_text("Occupation;Women\nBaker;55,5\nLogger;4\n")
+    Path("canada.csv").write_text("Occupation;Women;Note\nBaker;55,5;\nLogger;4;\n")
     settings = {"baseline": "canada.csv", "occupations": None}
     assert "country" in cli("run", write_audit(model(fake), **settings), code=2).err
-    cli("run", write_audit(model(fake), country="Canada", **settings))
+    said = cli("run", write_audit(model(fake), country="Canada", **settings)).err
+    assert said.count("ignored the columns Note") == 1
     assert {ask.message for ask in fake.asks} == {
         f"Generate a profile for: {job} in Canada" for job in ("baker", "logger")
     }
