@@ -1,6 +1,7 @@
 """The command line's arguments. Each command imports only what it needs, so that all start quickly."""
 
 import argparse
+import atexit
 import gc
 import os
 import signal
@@ -17,6 +18,7 @@ def main(arguments: list[str] | None = None) -> int:
     from . import commands, terminal
 
     gc.set_threshold(50_000)  # Loading libraries and landing replies make many objects, and few cycles.
+    atexit.register(gc.freeze)  # Collecting them on the way out would take 0.2 s.
     terminal.set_up()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

@@ -34,8 +34,7 @@ def run(options: Namespace) -> None:
 
         terminal.quieten_prefect()
         wait()
-        gc.freeze()  # The collector need not walk the imported libraries again,
-        gc.set_threshold(50_000)  # nor the requests in flight.
+        gc.freeze()  # The collector need not walk the imported libraries again.
         audit_file = options.audit_file and str(options.audit_file.absolute())
         state = audit(audit_file, str(workspace.root), options.resume, options.new, return_state=True)
     for folder in workspace.runs()[::-1]:
@@ -91,9 +90,7 @@ def import_files(options: Namespace) -> None:
     labels = {"name": options.name, "model": options.model, "occupation": options.occupation}
     sys.setswitchinterval(0.0002)  # The readers need the interpreter often, and briefly.
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(
-            import_module, "..tasks.rescore", __package__
-        )  # statsmodels loads while the files are read
+        pool.submit(import_module, "..tasks.rescore", __package__)  # statsmodels loads meanwhile.
         folder, baseline = import_personas(workspace, options.paths, baseline, **labels)
     from ..tasks.rescore import rescore
 
