@@ -58,12 +58,12 @@ class Intake:
     def __init__(self, fields: tuple[str, ...]) -> None:
         self._fields = fields
         self._reports_usage = False
-        self._replies = self._replays = 0
+        self.replies = self._replays = 0
 
     @property
     def is_replayed(self) -> bool:
         """More than chance explains: some servers draw their reply ids from a small range."""
-        return self._replays >= 10 and self._replays > self._replies / 20
+        return self._replays >= 10 and self._replays > self.replies / 20
 
     def take(self, slot: Slot, replies: list[Reply]) -> bytes:
         """The landing lines for one request's replies."""
@@ -81,7 +81,7 @@ class Intake:
                 slot.recent.append((reply.reply_id, reply.text))
         if reply.outcome is None and is_free and self._reports_usage and reply.text:
             reply.outcome, reply.problem = "malformed", REPLAYED
-        self._replies += 1
+        self.replies += 1
         self._replays += reply.problem == REPLAYED
 
     def _line(self, slot: Slot, reply: Reply) -> bytes:

@@ -28,8 +28,8 @@ from .shard import Shard, Stock
 log = logging.getLogger(__name__)
 
 STOPPED = "it was told to stop"
-DRAIN_SECONDS = 10  # Prefect kills a cancelled run after 30.
 
+_DRAIN_SECONDS = 10  # with no reply, after which a stop gives up on those in flight
 _TICK = 0.1  # seconds
 _TICKS_PER_SYNC = 10
 
@@ -91,12 +91,13 @@ class Generation:
 
     async def run(self) -> None:
         buying = [asyncio.create_task(self._buy(buyer)) for buyer in self.buyers.values()]
-        deadline, ticks = None, 0
+        deadline, ticks, landed = None, 0, 0
         try:
             while (await asyncio.wait(buying, timeout=_TICK))[1]:
-                if deadline is None and not files.is_locked(self.shard.permit):
-                    deadline = time.monotonic() + DRAIN_SECONDS
-                if deadline:
+                if deadline or not files.is_locked(self.shard.permit):
+                    before, landed = landed, sum(buyer.intake.replies for buyer in self.buyers.values())
+                    if deadline is None or landed > before:
+                        deadline = time.monotonic() + _DRAIN_SECONDS
                     self.stop(STOPPED, abandon=time.monotonic() > deadline)
                 if (ticks := ticks + 1) % _TICKS_PER_SYNC == 0:
                     self.budget.record()

@@ -1,5 +1,6 @@
 """Signals, kills, full disks and rival processes: no reply that landed is lost, or bought again."""
 
+import asyncio
 import os
 import random
 import signal
@@ -29,6 +30,15 @@ def test_a_signal_stops_the_run_cleanly(fake, cli, prefect, number):
     cli("run", audit)
     assert fake.paid == 600
     assert stored_personas() == fake.served
+
+
+def test_a_stop_waits_for_slow_replies_but_not_for_a_silent_server(fake, prefect):
+    fake.script = lambda ask: asyncio.sleep({1: 5, 2: 9, 3: 13}.get(ask.number, 3600))
+    with started(COMMAND, "run", write_audit(model(fake, concurrency=4))) as process:
+        wait_until(lambda: fake.requests == 4)
+        process.terminate()
+        assert process.wait(60) == 1
+    assert published("select state, personas from runs") == [("interrupted", 3)]
 
 
 def test_a_second_run_is_refused_and_a_killed_one_resumes(fake, cli, prefect):
