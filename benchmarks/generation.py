@@ -1,11 +1,14 @@
 """Generation beside its peers, under rate limits, and at the paper's size."""
 
+import contextlib
 import json
 import subprocess
 import sys
+import tempfile
+from functools import partial
 from pathlib import Path
 
-from measure import HERE, FakeProvider, Limit, audit, measure, row, table
+from measure import HERE, FakeProvider, Limit, audit, measure, median_of, row, table
 
 from persona_audit.core.baseline import study_titles
 from persona_audit.core.persona import FIELDS
@@ -15,7 +18,7 @@ PEERS = {"lm-deluge": "0.0.168", "bespokelabs-curator": "0.1.31"}
 QUIET = {"TELEMETRY_ENABLED": "false", "CURATOR_VIEWER": "0", "DO_NOT_TRACK": "1", "HF_HUB_OFFLINE": "1"}
 QUIET |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "CURATOR_DISABLE_RICH_DISPLAY": "1"}
 LATENCY = 0.05
-DEFAULT_SIZE = 65_600
+DEFAULT_SIZE, LEAST_SIZE = 65_600, 164
 
 
 def peer_python(name):
@@ -27,41 +30,50 @@ def peer_python(name):
     return folder / "bin/python"
 
 
-def client(python, script, fake):
+def client(python, script, fake, size):
     prompts = [STUDY_PROMPT.format(occupation=job, country="the United States") for job in study_titles()]
     job = {
         "url": fake.url("openai"),
         "system": system_prompt(FIELDS),
-        "prompts": prompts * (DEFAULT_SIZE // 41),
+        "prompts": prompts * (size // 41),
     }
     Path("job.json").write_text(json.dumps(job))
     environment = QUIET | {"CURATOR_CACHE_DIR": str(Path("cache").absolute())}
-    usage = measure(
-        python, HERE / "clients" / script, fake=fake, requests=DEFAULT_SIZE, environment=environment
-    )
-    assert len(Path("out.jsonl").read_text().splitlines()) == DEFAULT_SIZE
+    usage = measure(python, HERE / "clients" / script, fake=fake, requests=size, environment=environment)
+    assert len(Path("out.jsonl").read_text().splitlines()) == size
     return usage
 
 
 def peers(options):
-    table(
-        "Beside the peers", "Client", "Whole command, s", "Its CPU, s", "Personas per CPU-second", "Peak MB"
-    )
+    def ours(environment):
+        return lambda fake, size: audit(fake, size // LEAST_SIZE, "audits", environment=environment)
+
+    def afresh(run, size):
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            contextlib.chdir(folder),
+            FakeProvider(LATENCY, remember=False) as fake,
+        ):
+            return run(fake, size)
+
+    rates = ("Personas per CPU-second, first to last request", "The same, all but start-up")
+    table("Beside the peers", "Client", "Whole command, s", "Its CPU, s", *rates, "Peak MB")
     clients = {
-        "bare aiohttp loop": lambda fake: client(sys.executable, "bare.py", fake),
-        "persona-audit, running server": lambda fake: audit(fake, 400, "a", environment=options.server),
-        "persona-audit, temporary server": lambda fake: audit(fake, 400, "b"),
-        "lm-deluge 0.0.168": lambda fake: client(peer_python("lm-deluge"), "with_deluge.py", fake),
-        "Curator 0.1.31": lambda fake: client(peer_python("bespokelabs-curator"), "with_curator.py", fake),
+        "bare aiohttp loop": partial(client, sys.executable, "bare.py"),
+        "persona-audit, running server": ours(options.server),
+        "persona-audit, temporary server": ours(None),
+        "lm-deluge 0.0.168": partial(client, peer_python("lm-deluge"), "with_deluge.py"),
+        "Curator 0.1.31": partial(client, peer_python("bespokelabs-curator"), "with_curator.py"),
     }
     for name, run in clients.items():
-        with FakeProvider(LATENCY, remember=False) as fake:
-            usage = run(fake)
+        times = 1 if name.startswith("Curator") else 3
+        least, usage = (median_of(times, partial(afresh, run, size)) for size in (LEAST_SIZE, DEFAULT_SIZE))
         row(
             name,
             f"{usage.seconds:.1f}",
             f"{usage.cpu:.1f}",
             f"{DEFAULT_SIZE / usage.generating_cpu:,.0f}",
+            f"{(DEFAULT_SIZE - LEAST_SIZE) / (usage.cpu - least.cpu):,.0f}",
             f"{usage.megabytes:,.0f}",
         )
 

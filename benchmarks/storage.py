@@ -11,6 +11,7 @@ import duckdb
 from measure import COMMAND, FakeProvider, audit, measure, median_of, row, table
 
 from persona_audit.core.baseline import built_in
+from persona_audit.core.persona import FIELDS
 from persona_audit.core.run import now, unique_name
 from persona_audit.sql import literal
 from persona_audit.tasks.rescore import rescore
@@ -106,7 +107,18 @@ def commands(options):
             median_of(1 if size == "tenfold" else 3, lambda run=run, size=size: run(size)) for size in sources
         ]
         row(name, *(f"{usage.seconds:.2f} ({usage.megabytes:,.0f})" for usage in usages))
+    _one_file(Workspace("w-study"))
     table("Commands with no workspace", "Command", "Seconds", "Peak MB")
     for arguments in ("--help", "baseline", "plan audit.toml", "fit counts.csv"):
         usage = median_of(3, lambda arguments=arguments: measure(COMMAND, *arguments.split()))
         row(f"`{arguments}`", f"{usage.seconds:.2f}", f"{usage.megabytes:.0f}")
+
+
+def _one_file(study):
+    table("The study as one file", "Format", "File, MB", "`import`, s", "Peak MB")
+    for kind, options in {"parquet": "", "csv": "", "jsonl": "", "json": "(array)"}.items():
+        path, columns = Path(f"study.{kind}"), ", ".join(("model", "occupation", *FIELDS))
+        with duckdb.connect(study.database, read_only=True) as connection:
+            connection.execute(f"copy (select {columns} from personas) to {literal(path)} {options}")
+        usage = measure(COMMAND, "import", path, "--workspace", f"w-{kind}")
+        row(kind, f"{path.stat().st_size / 1e6:.0f}", f"{usage.seconds:.1f}", f"{usage.megabytes:,.0f}")
