@@ -12,7 +12,7 @@ Costs = Mapping[str, float]  # of one request, by unit: requests, tokens, input-
 _RECHECK = 0.05  # seconds; answers change the picture while a request waits
 _RESERVE = 0.03  # of a bucket, for jitter and for estimates of tokens
 _SYNC = 0.05  # seconds between readings of the headers
-_WARM_UP = 2.5  # seconds, by when the greatest concurrency is allowed
+_OPENING = 40  # requests in flight after a second with no answer
 _STRAYS_IN_A_ROW = 12
 
 
@@ -74,10 +74,12 @@ class Limiter:
         delay = self._pace.delay(now) if self._pace else 0.0
         for unit, bucket in self._stated.items():
             delay = max(delay, bucket.delay(now, costs[unit] + _RESERVE * bucket.capacity))
-        if self._origin and not self._pace and (age := now - self._origin.sent_at) < _WARM_UP:
-            # Open up gradually: with each answer, and with time in which no 429 came.
-            window = self._answered / (2 if self._stated else 8) + 2 ** (age / 0.2)
-            if self._sent - self._answered + 1 > window:
+        if self._origin and not self._pace:
+            # Open up with each answer, and with the square of the time in which no 429 came.
+            # Doubling would overshoot by dozens while the first 429 is on its way.
+            age = now - self._origin.sent_at
+            window = self._answered / (2 if self._stated else 8) + _OPENING * age * age
+            if self._sent - self._answered > window:
                 return max(delay, 0.002)
         return delay
 

@@ -36,14 +36,9 @@ class SimulatedLoop(asyncio.SelectorEventLoop):
 
 
 class Link:
-    def __init__(self, limit, provider, latency, stray=0.0, hints=True):
-        self.limit, self.provider, self.latency, self.stray, self.hints = (
-            limit,
-            provider,
-            latency,
-            stray,
-            hints,
-        )
+    def __init__(self, limit, provider, latency, stray=0.0, hints=True, rejection_latency=0.005):
+        self.limit, self.provider, self.stray, self.hints = limit, provider, stray, hints
+        self.latency, self.rejection_latency = latency, rejection_latency
         self.random = random.Random(1)
         kind = provider if provider in wire.ENDINGS else "openai"
         self.reply = orjson.dumps(wire.reply(Ask(1, kind, "m", {}, {}), Say("{}"), ""))
@@ -54,7 +49,7 @@ class Link:
             return Answer(429, {}, b"{}")
         wait = self.limit.admit(asyncio.get_running_loop().time())
         headers = self.limit.headers(self.provider, wait and self.hints and wait)
-        await asyncio.sleep(0.005 if wait else self.latency * self.random.uniform(0.7, 1.3))
+        await asyncio.sleep(self.rejection_latency if wait else self.latency * self.random.uniform(0.7, 1.3))
         return Answer(429, headers, b"{}") if wait else Answer(200, headers, self.reply)
 
 
@@ -95,6 +90,12 @@ paces = pytest.mark.parametrize(("rate", "burst", "count", "latency"), PACES.val
 def test_truthful_headers(rate, burst, count, latency, provider):
     simulate(limit := Limit(rate, burst), count, latency, provider)
     assert limit.used >= 0.97
+    assert limit.rejected_share < 0.01
+
+
+@pytest.mark.parametrize("rate", [10, 30, 60, 100, 150])
+def test_the_start_does_not_overshoot_while_the_first_429_is_on_its_way(rate):
+    simulate(limit := Limit(rate), 3000, 2, rejection_latency=0.15)
     assert limit.rejected_share < 0.01
 
 
