@@ -68,7 +68,8 @@ def _flat(item: dict[str, Any]) -> dict[str, Any]:
     """Lifts the fields of an inner object, as in {"id": 1, "persona": {...}}."""
     if dict in map(type, item.values()):
         for inner in [value for value in item.values() if isinstance(value, dict)]:
-            item = inner | item
+            taken = {key.strip().lower() for key in item}
+            item = {key: value for key, value in inner.items() if key.strip().lower() not in taken} | item
     return item
 
 

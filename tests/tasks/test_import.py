@@ -125,6 +125,20 @@ def test_json_lines_may_differ_in_their_keys_and_keep_their_places():
     ]
 
 
+def test_an_outer_json_field_wins_over_an_inner_one_in_any_letter_case():
+    rows = [
+        {"Gender": "F", "ethnicity": "White"},
+        {"Gender": "F", "persona": {"gender": "M", "Ethnicity": "Asian"}},
+    ]
+    Path("nurse.json").write_text(json.dumps(rows))
+    assert imported(
+        "nurse.json", "select lower(left(gender, 1)), ethnicity from records order by source_line"
+    ) == [
+        ("f", "White"),
+        ("f", "Asian"),
+    ]
+
+
 @pytest.mark.parametrize(
     ("files", "cells"),
     [
