@@ -58,7 +58,7 @@ def test_thinking_that_always_uses_the_cap_is_bounded(fake):
 )
 def test_a_final_error_stops_the_model_at_once(fake, response, said):
     fake.script = lambda ask: response()
-    run = generate(write_audit(model(fake), samples=500))
+    run = generate(write_audit(model(fake, concurrency=2), samples=500))
     assert run.state == "interrupted"
     assert said in run.note
     assert fake.requests <= 2
