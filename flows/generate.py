@@ -17,7 +17,7 @@ from prefect.states import Failed
 
 from ..core.errors import AuditError, InputError
 from ..tasks.generation.cells import Cell
-from ..tasks.generation.engine import Generation, Shortfall, generating
+from ..tasks.generation.engine import DRAIN_SECONDS, Generation, Shortfall, generating
 from ..tasks.generation.shard import Shard, divide, permit
 from ..tasks.store.workspace import RunFolder
 from . import ui
@@ -61,7 +61,11 @@ def _until_stopped(work: Callable[[], list[Shortfall]], permit_file: Path) -> Ge
         return Generated(outcome())
     except (KeyboardInterrupt, TerminationSignal) as signal:
         permit_file.unlink()
-        log.warning("Stopping once the replies on their way have landed. Ctrl-C again abandons them.")
+        log.warning(
+            "Stopping once the replies on their way have landed, or none has come for %d s. "
+            "Ctrl-C again abandons them.",
+            DRAIN_SECONDS,
+        )
         return Generated(outcome(), signal)
 
 

@@ -28,8 +28,8 @@ from .shard import Shard, Stock
 log = logging.getLogger(__name__)
 
 STOPPED = "it was told to stop"
+DRAIN_SECONDS = 10  # with no reply, after which a stop gives up on those in flight
 
-_DRAIN_SECONDS = 10  # with no reply, after which a stop gives up on those in flight
 _TICK = 0.1  # seconds
 _TICKS_PER_SYNC = 10
 
@@ -97,7 +97,7 @@ class Generation:
                 if deadline or not files.is_locked(self.shard.permit):
                     before, landed = landed, sum(buyer.intake.replies for buyer in self.buyers.values())
                     if deadline is None or landed > before:
-                        deadline = time.monotonic() + _DRAIN_SECONDS
+                        deadline = time.monotonic() + DRAIN_SECONDS
                     self.stop(STOPPED, abandon=time.monotonic() > deadline)
                 if (ticks := ticks + 1) % _TICKS_PER_SYNC == 0:
                     self.budget.record()

@@ -1,6 +1,7 @@
 """Buys one model's replies request by request."""
 
 import asyncio
+import logging
 import math
 from collections.abc import Iterator
 
@@ -9,6 +10,8 @@ from ...providers.failures import Halt
 from ...providers.http import Connection
 from .buyer import Buyer
 from .cells import Slot
+
+log = logging.getLogger(__name__)
 
 _LEAD = 0.05  # Under a budget, no model gets further ahead of the slowest, so that each gets its part.
 
@@ -40,9 +43,15 @@ class LiveBuyer(Buyer):
         self.halt = self.halt or reason
         if self._client:
             self._client.closed = True
-            paid_for = () if abandon else self._client.connection.on_wire
+            on_wire = self._client.connection.on_wire
+            if abandon and on_wire:
+                log.warning(
+                    "%s: gave up on %d unanswered, which may be billed.",
+                    self.adapter.model.name,
+                    len(on_wire),
+                )
             for worker in self._workers:
-                if worker is not asyncio.current_task() and worker not in paid_for:
+                if worker is not asyncio.current_task() and (abandon or worker not in on_wire):
                     worker.cancel()
 
     async def _work(self, client: Client, schedule: Iterator[_Turn]) -> None:

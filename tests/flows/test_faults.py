@@ -39,6 +39,7 @@ def test_a_stop_waits_for_slow_replies_but_not_for_a_silent_server(fake, prefect
         process.terminate()
         assert process.wait(60) == 1
     assert published("select state, personas from runs") == [("interrupted", 3)]
+    assert process.output().count("gave up on 1 unanswered") == 1
 
 
 def test_a_second_run_is_refused_and_a_killed_one_resumes(fake, cli, prefect):
