@@ -20,7 +20,8 @@ def number(value: float | None, spec: str = "+.1f") -> str:
 
 
 def interval(row: Row, value: str, low: str, high: str, spec: str = "+.1f") -> str:
-    bounds = "" if row[low] is None else f" [{number(row[low], spec)}, {number(row[high], spec)}]"
+    """A bound that rounds to zero keeps its sign, which says whether zero is inside."""
+    bounds = "" if row[low] is None else f" [{row[low]:{spec}}, {row[high]:{spec}}]"
     return number(row[value], spec) + bounds
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from helpers import browser_page, write_csv
 from persona_audit.core.baseline import built_in
+from persona_audit.tasks.summary import interval
 
 HOSTILE = "=1+1</script><img src=x onerror=alert(1)><a href='//x'>\x1b[2J"
 
@@ -63,3 +64,9 @@ def test_exports_and_the_terminal_keep_text_as_text(hostile_run, cli):
     for command in (["query", "from personas"], ["slate", "plain", "chef"], ["analyze"]):
         assert "\x1b" not in cli(*command).out
     assert "\x1b" not in "".join(cli("compare", code=3))
+
+
+def test_an_interval_just_under_zero_does_not_seem_to_span_it():
+    assert (
+        interval({"gap": -7.74, "low": -15.44, "high": -0.04}, "gap", "low", "high") == "-7.7 [-15.4, -0.0]"
+    )
