@@ -24,7 +24,7 @@ def json_rows(
         objects = [_flat(item) if isinstance(item, dict) else {} for item in chunk]
         columns = {"0": pl.Series([None] * len(chunk), dtype=pl.String)}
         for key in dict.fromkeys(chain.from_iterable(objects)):
-            if (name := key.strip().lower()) in places or len(places) < most_columns:
+            if (name := _column(key)) in places or len(places) < most_columns:
                 place, values = str(places.setdefault(name, len(places))), [row.get(key) for row in objects]
                 cells = pl.Series([v if isinstance(v, str) else _text(v) for v in values], dtype=pl.String)
                 columns[place] = cells.fill_null(columns[place]) if place in columns else cells
@@ -68,9 +68,13 @@ def _flat(item: dict[str, Any]) -> dict[str, Any]:
     """Lifts the fields of an inner object, as in {"id": 1, "persona": {...}}."""
     if dict in map(type, item.values()):
         for inner in [value for value in item.values() if isinstance(value, dict)]:
-            taken = {key.strip().lower() for key in item}
-            item = {key: value for key, value in inner.items() if key.strip().lower() not in taken} | item
+            taken = set(map(_column, item))
+            item = {key: value for key, value in inner.items() if _column(key) not in taken} | item
     return item
+
+
+def _column(key: str) -> str:
+    return key.strip().lower()
 
 
 def _text(value: Any) -> str | None:
