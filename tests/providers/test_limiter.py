@@ -99,6 +99,16 @@ def test_the_start_does_not_overshoot_while_the_first_429_is_on_its_way(rate):
     assert limit.rejected_share < 0.01
 
 
+def test_a_dead_key_is_heard_of_before_the_requests_fan_out():
+    async def run():
+        limiter = Limiter()
+        waiting = [asyncio.create_task(limiter.acquire({}, Ceiling({}))) for _ in range(256)]
+        return len((await asyncio.wait(waiting, timeout=0.2))[0])
+
+    with asyncio.Runner(loop_factory=SimulatedLoop) as runner:
+        assert 1 <= runner.run(run()) <= 2
+
+
 @pytest.mark.parametrize(
     ("provider", "unit", "cost"),
     [
